@@ -1,0 +1,1 @@
+"""fastbin beside its peers. See docs/performance.md."""

@@ -1,0 +1,1 @@
+"""Benchmark cases, a module per part of the product."""

@@ -1,0 +1,1 @@
+"""Rows of bits: how they are held, and how other objects become them."""

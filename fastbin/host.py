@@ -1,0 +1,61 @@
+"""What this process may use: cores and memory."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from numbers import Integral
+from pathlib import Path
+
+from fastbin.errors import FastbinError, TooLargeError
+
+
+@cache
+def _cores(affinity: int) -> int:
+    """Cached per affinity, since reading the cgroup's quota costs more than a small call."""
+    import joblib
+
+    return joblib.cpu_count()
+
+
+def check_n_jobs(n_jobs: int | None) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise FastbinError(f"n_jobs is a number of threads, or -1 for every core, not {n_jobs!r}")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean every core that affinity and the cgroup quota allow; -2, all but one."""
+    check_n_jobs(n_jobs)
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    affinity = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    return max(1, _cores(affinity) + 1 + (n_jobs or -1))
+
+
+def available_memory() -> int:
+    """Bytes that can still be allocated, within any cgroup limit."""
+    import psutil
+
+    limits = [psutil.virtual_memory().available]
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers)
+            for group in (Path(path), *Path(path).parents) if name else ():
+                with suppress(OSError, ValueError):  # The file is absent, or says "max".
+                    limit = Path(f"/sys/fs/cgroup/{controllers}{group}/{name}").read_text()
+                    limits.append(int(limit) - psutil.Process().memory_info().rss)
+    return max(0, min(limits))
+
+
+def format_size(n_bytes: float) -> str:
+    power = min(5, (len(str(int(n_bytes))) - 1) // 3)
+    return f"{n_bytes / 1000**power:,.1f} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
+
+
+def require_memory(n_bytes: int, what: str, ways_out: str) -> None:
+    """Raise before the work if `what` cannot fit."""
+    if n_bytes > 1 << 26 and n_bytes > (free := available_memory()):
+        raise TooLargeError(
+            f"{what} needs {format_size(n_bytes)}, but {format_size(free)} of memory is free; "
+            + ways_out
+        )

@@ -1,0 +1,1 @@
+"""Files to and from frames and bit matrices, a module per format."""

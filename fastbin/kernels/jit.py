@@ -1,0 +1,38 @@
+"""Compiler options, in one place. Nothing uses fastmath or Numba's own threads."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+from numba.core.ccallback import CFunc
+
+from fastbin.kernels.cache import DiskCache
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled = njit(nogil=True, **_OPTIONS)(function)
+    compiled._cache = DiskCache(function)
+    return compiled
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """Compile a piece of a kernel into its callers. It cannot allocate, and counts no references."""
+    return njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def routine(function: Callable[..., Any]) -> Any:
+    """Like `inline`, for a piece that is large enough to be worth a call."""
+    return njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def pointer(function: Callable[..., Any], signature: Any, cached: bool) -> Any:
+    """Compile a function that kernels call through its `address`, so that they need not know it."""
+    options = {"error_model": "numpy", "_nrt": False}
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, options)
+    if cached:
+        compiled._cache = DiskCache(function)
+    compiled.compile()
+    return compiled
