@@ -173,7 +173,7 @@ class BitMatrix:
         return values if self.numbers is None else np.hstack([values, self.numbers])
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.fastbin` file, or FPS under a name in `.fps[.gz]`. `fastbin.load` reads both."""
+        """Write a `.fastbin` file, or FPS if the name ends in `.fps[.gz]`. `load` reads both."""
         from fastbin.io.saving import save
 
         save(self, path)

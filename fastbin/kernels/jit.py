@@ -19,7 +19,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    """Compile a piece of a kernel into its callers. It cannot allocate, and counts no references."""
+    """Compile a piece of a kernel into its callers. It cannot allocate."""
     return njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
