@@ -1,0 +1,82 @@
+"""Running tasks on threads that end with the call, so that forks and nested callers are safe."""
+
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from fastbin.host import thread_count
+
+T = TypeVar("T")
+R = TypeVar("R")
+Progress = bool | Callable[[int, int], None] | None
+"""None: a bar for a person, after two seconds. True: always. Or a function of (done, total)."""
+
+_BAR_DELAY = 2.0
+_worker = threading.local()
+
+
+def check_cancelled() -> None:
+    """End a long task between its kernel calls if the caller has been interrupted."""
+    stop = getattr(_worker, "stop", None)
+    if stop is not None and stop.is_set():
+        raise CancelledError
+
+
+def run(
+    function: Callable[[T], R],
+    tasks: Sequence[T],
+    *,
+    n_jobs: int | None = None,
+    progress: Progress = False,
+) -> Iterator[R]:
+    """Yield `function(task)` in task order. Only a few results ever wait to be taken."""
+    threads = min(thread_count(n_jobs), len(tasks)) if len(tasks) > 1 else 1
+    results = _on_threads(function, tasks, threads) if threads > 1 else map(function, tasks)
+    return results if progress is False else reporting(results, len(tasks), progress)
+
+
+def _on_threads(function: Callable[[T], R], tasks: Sequence[T], threads: int) -> Iterator[R]:
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(threads, "fastbin", setattr, (_worker, "stop", stop))
+    waiting: deque[Future[R]] = deque()
+    try:
+        for task in tasks:
+            waiting.append(pool.submit(function, task))
+            if len(waiting) > 3 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def reporting(results: Iterable[R], total: int, progress: Progress) -> Iterator[R]:
+    """Pass `total` results on, and show how many have come."""
+    started = time.monotonic()
+    bar: Any = None
+    try:
+        for done, result in enumerate(results, 1):
+            if callable(progress):
+                progress(done, total)
+            elif bar is not None:
+                bar.update()
+            elif progress or (progress is None and _is_worth_a_bar(started)):
+                from tqdm.auto import tqdm
+
+                shape = "{percentage:3.0f}%|{bar}| {remaining} left"
+                bar = tqdm(total=total, initial=done, leave=bool(progress), bar_format=shape)
+            yield result
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+def _is_worth_a_bar(started: float) -> bool:
+    if time.monotonic() - started < _BAR_DELAY:
+        return False
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
