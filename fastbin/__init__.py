@@ -8,6 +8,14 @@ _HOMES = {
     "BitMatrix": "bits.matrix",
     "pack": "bits.packing",
     "FastbinError": "errors",
+    "load": "io.loading",
+    "measure": "measures",
+    "Measure": "measures",
+    "cdist": "pairwise",
+    "contingency": "pairwise",
+    "paired": "pairwise",
+    "pdist": "pairwise",
+    "similarity": "pairwise",
 }
 _SUBMODULES = ("cluster", "discretize", "errors", "plot")
 
@@ -18,6 +26,14 @@ if TYPE_CHECKING:
     from fastbin.bits.matrix import BitMatrix as BitMatrix
     from fastbin.bits.packing import pack as pack
     from fastbin.errors import FastbinError as FastbinError
+    from fastbin.io.loading import load as load
+    from fastbin.measures import measure as measure
+    from fastbin.measures import Measure as Measure
+    from fastbin.pairwise import cdist as cdist
+    from fastbin.pairwise import contingency as contingency
+    from fastbin.pairwise import paired as paired
+    from fastbin.pairwise import pdist as pdist
+    from fastbin.pairwise import similarity as similarity
 
 
 def __getattr__(name: str) -> Any:

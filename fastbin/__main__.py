@@ -1,0 +1,3 @@
+from fastbin.cli import main
+
+main(prog_name="fastbin")

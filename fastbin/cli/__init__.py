@@ -1,0 +1,58 @@
+"""The `fastbin` command: thin shells over the public API, a module per command."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from fastbin import __version__
+from fastbin.spelling import as_flags
+
+# name: "module:function" in this package. Only the command that runs is imported.
+COMMANDS = {
+    "pack": "pack:pack",
+}
+
+
+class Failure(click.ClickException):
+    """An error as the user sees it: one line on standard error."""
+
+    def __init__(self, message: str, exit_code: int = 1) -> None:
+        from fastbin.cli.terminal import printable
+
+        super().__init__(printable(" ".join(message.splitlines())))
+        self.exit_code = exit_code  # type: ignore[misc]
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, function = COMMANDS[cmd_name].split(":")
+        return getattr(import_module(f"fastbin.cli.{module}"), function)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with as_flags():
+                return super().invoke(ctx)
+        except click.UsageError as error:
+            command = (error.ctx or ctx).command_path
+            raise Failure(f"{error.format_message()} See '{command} --help'.", 2) from None
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except OSError as error:
+            named = error.filename and error.strerror
+            raise Failure(f"{error.filename}: {error.strerror}" if named else str(error)) from None
+        except MemoryError as error:
+            raise Failure(f"out of memory. {error}") from None
+        except (ValueError, TypeError) as error:
+            raise Failure(str(error)) from None
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="fastbin")
+def main() -> None:
+    """Compare, search and cluster yes/no data."""

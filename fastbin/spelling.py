@@ -1,0 +1,53 @@
+"""Options in error messages, spelt ready to paste: as keywords in Python, as flags in the CLI."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
+from typing import Any
+
+ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+
+
+@contextmanager
+def as_flags() -> Iterator[None]:
+    token = ON_COMMAND_LINE.set(True)
+    try:
+        yield
+    finally:
+        ON_COMMAND_LINE.reset(token)
+
+
+def option(name: str, value: Any = True) -> str:
+    """One option with its value.
+
+    >>> option("ignore", ["sex", "age"])
+    "ignore=['sex', 'age']"
+    >>> with as_flags():
+    ...     option("ignore", ["sex", "age"]), option("one_hot")
+    ('--ignore sex,age', '--one-hot')
+    """
+    if not ON_COMMAND_LINE.get():
+        return f"{name}={value!r}"
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{flag}" if value else f"--no-{flag}"
+    if isinstance(value, Mapping):
+        return " ".join(option(name, f"{key}={_joined(item)}") for key, item in value.items())
+    if isinstance(value, list) and len(value) > 1 and any("," in str(item) for item in value):
+        return " ".join(option(name, item) for item in value)
+    text = _joined(value)
+    plain = "".join(filter(str.isascii, text))  # shlex would quote any Chinese name
+    return f"--{flag} {text if text and shlex.quote('x' + plain)[0] == 'x' else shlex.quote(text)}"
+
+
+def _joined(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def some(values: Iterable[Any], limit: int = 5) -> str:
+    """The first few values, quoted and cut short, for a message."""
+    shown = [repr(value) for value in islice(values, limit + 1)]
+    cut = [text if len(text) <= 60 else text[:57] + "..." for text in shown[:limit]]
+    return ", ".join(cut) + (", ..." if len(shown) > limit else "")
