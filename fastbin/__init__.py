@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from fastbin.bits.packing import pack as pack
     from fastbin.errors import FastbinError as FastbinError
     from fastbin.io.loading import load as load
-    from fastbin.measures import measure as measure
     from fastbin.measures import Measure as Measure
+    from fastbin.measures import measure as measure
     from fastbin.pairwise import cdist as cdist
     from fastbin.pairwise import contingency as contingency
     from fastbin.pairwise import paired as paired

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from os import PathLike
 from typing import Any
 
@@ -126,6 +127,11 @@ class BitMatrix:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self), self.n_bits + (0 if self.numbers is None else self.numbers.shape[1])
+
+    @cached_property
+    def positions(self) -> dict[Hashable, int]:
+        """Each named column's position."""
+        return {name: at for at, name in enumerate(self.columns or ())}
 
     @property
     def nbytes(self) -> int:

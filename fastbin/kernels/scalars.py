@@ -1,4 +1,4 @@
-"""Single instructions that Numba has no name for."""
+"""Single instructions and raw pointers, which Numba has no names for."""
 
 from typing import Any
 
@@ -21,18 +21,55 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda c, builder, s, x: builder.cttz(x[0], cgutils.false_bit)
 
 
+def _data(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.Array):
+        return context.make_array(kind)(context, builder, value).data
+    return builder.inttoptr(value, BYTES) if isinstance(kind, types.Integer) else value
+
+
 @intrinsic
-def address(_: Any, array: Any) -> Any:
-    """Where an array's data begins."""
+def address(_: Any, source: Any) -> Any:
+    """Where an array's data begins, or where a pointer points."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ptrtoint(context.make_array(array)(context, builder, args[0]).data, I64)
+        return builder.ptrtoint(_data(context, builder, source, args[0]), I64)
 
-    return types.int64(array), emit
+    return types.int64(source), emit
 
 
 @intrinsic
-def prefetch(_: Any, at: Any) -> Any:
+def at(_: Any, source: Any, index: Any) -> Any:
+    """A pointer to `source[index]`, of an array or a pointer.
+
+    Indexing a pointer has no test for negative indices, so loops over it vectorise. It also
+    compiles several times faster than slicing.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        offset = args[1]
+        if getattr(source, "ndim", 1) == 2:
+            shape = context.make_array(source)(context, builder, args[0]).shape
+            offset = builder.mul(offset, builder.extract_value(shape, 1))
+        return builder.gep(_data(context, builder, source, args[0]), [offset])
+
+    if getattr(source, "layout", "C") == "C":
+        return types.CPointer(source.dtype)(source, types.int64), emit
+
+
+@intrinsic
+def cast(_: Any, source: Any, dtype: Any) -> Any:
+    """An address, a pointer or an array's data as a pointer to `dtype`."""
+    kind = types.CPointer(dtype.instance_type)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = _data(context, builder, source, args[0])
+        return builder.bitcast(data, context.get_value_type(kind))
+
+    return kind(source, dtype), emit
+
+
+@intrinsic
+def prefetch(_: Any, where: Any) -> Any:
     """Start reading the cache line at an address, which need not be valid."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -53,3 +90,8 @@ def call(_: Any, function: Any, arguments: Any) -> Any:
         builder.call(builder.inttoptr(args[0], kind.as_pointer()), values)
 
     return types.none(types.int64, types.UniTuple(types.int64, len(arguments))), emit
+
+
+def address_of(array: Any) -> int:
+    """`address`, for Python callers."""
+    return array.__array_interface__["data"][0]

@@ -1,0 +1,138 @@
+"""`Plan`: a problem in the form that kernels take, and `Task`, a piece of its work."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastbin.bits.rows import frozen, is_listed
+from fastbin.engine.layouts import bit_layout, table_layout
+from fastbin.engine.problem import Problem
+from fastbin.kernels.by_rows import tally
+from fastbin.kernels.lanes import LANES
+from fastbin.kernels.terms import FIRST, MARGINS, STOP, Block, Pairing, Scratch, scratch_for
+from fastbin.measures.scorer import EXACT_IN_FLOAT32, Recipe, compile_scorer, constants
+
+_NO_NUMBERS = frozen(np.empty((0, 0)))
+_WIDEST_PANEL = 1 << 12  # Words per row. Past this a panel would take over 16 MB.
+
+
+class Task(NamedTuple):
+    """Left rows against right panels. Panel t is the right rows from `t * LANES` on."""
+
+    rows: range
+    panels: range
+
+    def columns(self, n_right: int) -> range:
+        return range(self.panels.start * LANES, min(self.panels.stop * LANES, n_right))
+
+
+class Costs(NamedTuple):
+    """Rough cycle counts, measured on AVX2. They steer the choice of kernel and the tile sizes."""
+
+    pair: float
+    """One pair, by rows."""
+    strip: float
+    """One left row against one panel, by columns."""
+    panel: float
+    """Building one panel."""
+    lists: float
+    """Listing one left row."""
+
+
+class Plan:
+    def __init__(self, problem: Problem, memory: dict[Any, Any] | None = None) -> None:
+        """`memory` keeps what depends on y alone, for the next plan on the same y and weights."""
+        self.problem, self.memory = problem, {} if memory is None else memory
+        x, y, self.measure, weights, _ = problem
+        self.shape = len(x), len(y)
+        kinds = {group.kind for group in y.groups or ()}
+        two_valued = kinds <= {"asymmetric", "symmetric"}
+        is_table = not two_valued or (self.measure.name == "gower" and "symmetric" in kinds)
+        self.layout = layout = (table_layout if is_table else bit_layout)(problem, self.remember)
+        self.dtype = "int32" if layout.total < 2**30 else "int64"
+        self.whole = layout.unit == 1 and layout.total < EXACT_IN_FLOAT32
+        self.numeric = y.numbers is not None
+        numbers = []
+        if y.groups and weights is not None:
+            found = zip(y.groups, weights)
+            numbers = sorted((g.start, w, g.span) for g, w in found if g.kind == "numeric")
+        ranged = self.measure.coefficient.gap in (None, "ranged")
+        spans = [span if span and ranged else 1.0 for *_, span in numbers]
+        self.pairing = Pairing(
+            layout.left,
+            layout.right,
+            layout.terms,
+            _NO_NUMBERS if x.numbers is None else x.numbers,
+            _NO_NUMBERS if y.numbers is None else y.numbers,
+            constants(self.measure, layout.unit, [w for _, w, _ in numbers], spans),
+        )
+
+    def remember(self, key: Any, make: Callable[[], Any]) -> Any:
+        if key not in self.memory:
+            self.memory[key] = make()
+        return self.memory[key]
+
+    def scorer(self, form: str, dtype: str = "float64") -> int:
+        """The address of the scorer for "distance", "similarity", "negated" or "cells"."""
+        form = "root" if form == "distance" and self.measure.root else form
+        recipe = Recipe(self.layout.name, form, self.dtype, dtype, self.numeric, self.whole)
+        return compile_scorer(self.measure.coefficient, recipe).address
+
+    def left_block(self, rows: np.ndarray) -> Block:
+        block = self._block(self.layout.left, self.layout.left_tally, rows)
+        for channel, start in enumerate(self.layout.left_start):
+            if start:
+                block.margins[channel] += start
+        return block
+
+    def right_block(self, rows: np.ndarray) -> Block:
+        return self._block(self.layout.right, self.layout.right_tally, rows)
+
+    def _block(self, side: Any, terms: Any, rows: np.ndarray) -> Block:
+        block = Block(frozen(rows, np.int64), np.zeros((MARGINS, len(rows)), self.dtype))
+        tally(side, terms, *block)
+        return block
+
+    def scratch(self) -> Scratch:
+        return scratch_for(self.pairing, self.dtype)
+
+    @cached_property
+    def costs(self) -> Costs:
+        left, right, terms = self.pairing[:3]
+        n_terms, (n, m) = len(terms.table), self.shape
+        words = int((terms.table[:, STOP] - terms.table[:, FIRST]).sum())
+        scoring = 1 + (self.dtype == "int64") + self.pairing.right_numbers.shape[1]
+        if is_listed(left):
+            share = np.bitwise_count(terms.masks).sum() / max(self.problem.x.n_bits, 1)
+            lines = float(share) * len(left.items) / max(n, 1)
+        else:
+            sample = left.words[:: max(1, n * terms.masks.size >> 13, n >> 4)]
+            lines = int(np.bitwise_count(sample[:, None] & terms.masks).sum()) / max(len(sample), 1)
+        items = len(right.items) / max(m, 1)
+        return Costs(
+            scoring + n_terms * (5 + 2 * items) + (0 if items else 0.7 * words),
+            LANES * scoring + n_terms * 150 + 3 * lines,
+            LANES * (4 * right.words.shape[1] + 10 * items) + 2000,
+            4 * lines + 8 * words,
+        )
+
+    def prefers_columns(self, n: int, m: int) -> bool:
+        """Whether a tile of n by m rows is faster by bit columns, set-up included."""
+        if n < 4 or n * m * self.layout.terms.masks.size < 20_000:
+            return False
+        pair, strip, panel, lists = self.costs
+        by_columns = 100_000 + math.ceil(m / LANES) * (panel + n * strip) + n * lists
+        return self.has_panels and by_columns < n * m * pair
+
+    @property
+    def has_panels(self) -> bool:
+        return self.layout.right.words.shape[1] <= _WIDEST_PANEL
+
+
+def even_ranges(count: int, most: float) -> list[range]:
+    """0 to `count`, in as few equal ranges of at most `most` as possible."""
+    parts = math.ceil(count / max(1, int(most)))
+    return [range(k * count // parts, (k + 1) * count // parts) for k in range(parts)]

@@ -1,0 +1,126 @@
+"""Counting by bit columns: one left row against a whole panel, with carry-save adders.
+
+Adding the lines of a row's set columns gives its overlap with 512 right rows at once, as bit
+planes: line k of `planes` holds bit k of every count. The cost follows the row's set bits and
+not the width: about 2.7 cycles per line on AVX2.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastbin.kernels.jit import inline, routine
+from fastbin.kernels.lanes import LANES, WORDS, any_set, load, splat, store
+from fastbin.kernels.panels import turn_eight
+from fastbin.kernels.scalars import at, cast
+from fastbin.kernels.terms import CHANNEL, FRESH, WEIGHT
+
+CARRIES = 32 * WORDS  # Where, in `planes`, the carries wait: after the planes of a 32-bit count.
+
+
+@inline
+def _full_add(x: Any, y: Any, z: Any) -> tuple[Any, Any]:
+    half = y ^ z
+    return x ^ half, (y & z) | (x & half)
+
+
+@inline
+def _add_four(panel: Any, offsets: Any, ones: Any, twos: Any) -> tuple[Any, Any, Any]:
+    ones, p = _full_add(ones, load(panel, offsets[0]), load(panel, offsets[1]))
+    ones, q = _full_add(ones, load(panel, offsets[2]), load(panel, offsets[3]))
+    twos, carry = _full_add(twos, p, q)
+    return ones, twos, carry
+
+
+@inline
+def _add_eight(panel: Any, offsets: Any, ones: Any, twos: Any, fours: Any) -> tuple[Any, ...]:
+    ones, twos, p = _add_four(panel, offsets, ones, twos)
+    ones, twos, q = _add_four(panel, at(offsets, 4), ones, twos)
+    fours, carry = _full_add(fours, p, q)
+    return ones, twos, fours, carry
+
+
+@routine
+def count_lines(panel: Any, offsets: Any, size: int, planes: Any) -> int:
+    """Add up a list's lines into `planes`. Returns how many planes the counts take."""
+    ones = twos = fours = eights = splat(0)
+    carries, waiting = at(planes, CARRIES), (size + 7) >> 4
+    for k in range(waiting):
+        ones, twos, fours, p = _add_eight(panel, at(offsets, 16 * k), ones, twos, fours)
+        ones, twos, fours, q = _add_eight(panel, at(offsets, 16 * k + 8), ones, twos, fours)
+        eights, carry = _full_add(eights, p, q)
+        store(carries, k * WORDS, carry)
+    sixteens = splat(0)
+    if 16 * waiting < size:
+        ones, twos, fours, p = _add_eight(panel, at(offsets, 16 * waiting), ones, twos, fours)
+        eights, sixteens = eights ^ p, eights & p
+    store(planes, 0, ones)
+    store(planes, WORDS, twos)
+    store(planes, 2 * WORDS, fours)
+    store(planes, 3 * WORDS, eights)
+    depth, plane = 4, sixteens
+    while size >> depth:  # Each pass makes a plane, and halves the carries.
+        store(carries, waiting * WORDS, splat(0))
+        waiting = (waiting + 1) >> 1
+        for k in range(waiting):
+            pair = at(carries, 2 * k * WORDS)
+            plane, carry = _full_add(plane, load(pair, 0), load(pair, WORDS))
+            store(carries, k * WORDS, carry)
+        store(planes, depth * WORDS, plane)
+        depth, plane = depth + 1, splat(0)
+    return depth
+
+
+@inline
+def add_counts(planes: Any, depth: int, weight: int, fresh: int, sums: Any) -> None:
+    """Add `weight` times each lane's count to `sums`, or replace it if `fresh`. Spoils `planes`."""
+    for k in range(depth, (depth + 7) & -8):
+        store(planes, k * WORDS, splat(0))
+    for byte in range((depth + 7) >> 3):
+        lines = at(planes, 8 * byte * WORDS)
+        turn_eight(lines, np.int64(1))
+        counts = cast(lines, np.uint8)
+        if fresh and not byte:
+            for lane in range(LANES):
+                sums[lane] = weight * np.int64(counts[lane])
+        else:
+            for lane in range(LANES):
+                sums[lane] += (weight << 8 * byte) * np.int64(counts[lane])
+
+
+@inline
+def count_by_columns(terms: Any, lists: Any, r: int, panel: Any, sums: Any) -> None:
+    """Fill `sums` for the r-th listed row against a panel."""
+    n_terms, planes = terms.table.shape[0], at(lists.planes, 0)
+    for t in range(n_terms):
+        term, span = at(terms.table, t), at(lists.spans, r * n_terms + t)
+        depth = count_lines(panel, at(lists.offsets, span[0]), span[1], planes)
+        add_counts(planes, depth, term[WEIGHT], term[FRESH], at(sums, term[CHANNEL]))
+
+
+@inline
+def at_least(planes: Any, depth: int, bound: int) -> Any:
+    """The lanes whose count is at least `bound`, which is below 2 ** depth."""
+    passed = splat(-1)
+    for k in range(depth):
+        plane = load(planes, k * WORDS)
+        passed = (plane & passed) | (splat((bound >> k & 1) - 1) & (plane | passed))
+    return passed
+
+
+@inline
+def any_reaches(panel: Any, offsets: Any, size: int, need: int) -> bool:
+    """Whether any lane counts `need` (1 to 16) in a list's first `size` lines, a multiple of 4.
+
+    The counters start at 16 - need, so a lane that gets there carries out of four planes.
+    """
+    start = 16 - need
+    ones, twos = splat(-(start & 1)), splat(-(start >> 1 & 1))
+    fours, eights, reached = splat(-(start >> 2 & 1)), splat(-(start >> 3)), splat(0)
+    for k in range(size >> 3):
+        ones, twos, fours, carry = _add_eight(panel, at(offsets, 8 * k), ones, twos, fours)
+        eights, reached = eights | carry, reached | (eights & carry)
+    if size & 4:
+        ones, twos, carry = _add_four(panel, at(offsets, size - 4), ones, twos)
+        reached = reached | (carry & fours & eights)
+    return any_set(reached)

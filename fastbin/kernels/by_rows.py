@@ -1,0 +1,70 @@
+"""Counting by rows: a popcount per word and pair.
+
+It needs no set-up, so it suits small inputs, listed pairs and a search's last candidates.
+About 0.7 cycles per word, plus 5 per pair and term.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastbin.bits.rows import Rows
+from fastbin.kernels.jit import inline, kernel, routine
+from fastbin.kernels.scalars import at, popcount
+from fastbin.kernels.terms import CHANNEL, FIRST, FRESH, SHIFT, STOP, WEIGHT, Terms
+
+
+@routine
+def count_term(x: Any, mask: Any, term: Any, rows: Rows, chosen: Any, size: int, sums: Any) -> None:
+    """Add one term of the words `x` against `rows[chosen[lane]]` to `sums[lane]`."""
+    first, stop, shift, weight = term[FIRST], term[STOP], term[SHIFT], term[WEIGHT]
+    keep = term[FRESH] - 1
+    if rows.starts.shape[0]:
+        starts, items = at(rows.starts, 0), at(rows.items, 0)
+        for lane in range(size):
+            count = 0
+            for place in range(starts[chosen[lane]], starts[chosen[lane] + 1]):
+                k = (items[place] >> 6) - shift
+                if first <= k < stop:
+                    count += np.int64(x[k] & mask[k]) >> (items[place] & 63) & 1
+            sums[lane] = (sums[lane] & keep) + weight * count
+    elif stop - first < 4:  # Too few words to pay for a loop per pair.
+        for k in range(first, stop):
+            word = x[k] & mask[k]
+            for lane in range(size):
+                count = popcount(word & at(rows.words, chosen[lane])[k + shift])
+                sums[lane] = (sums[lane] & keep) + weight * count
+            keep = -1
+    else:
+        for lane in range(size):
+            y, count = at(at(rows.words, chosen[lane]), shift), 0
+            for k in range(first, stop):
+                count += popcount(x[k] & mask[k] & y[k])
+            sums[lane] = (sums[lane] & keep) + weight * count
+
+
+@kernel
+def tally(rows: Rows, terms: Terms, chosen: np.ndarray, margins: np.ndarray) -> None:
+    """Add up each chosen row by itself, into `margins[channel, r]`."""
+    for t in range(terms.table.shape[0]):
+        term, mask = at(terms.table, t), at(terms.masks, t)
+        sums = at(margins, term[CHANNEL])
+        count_term(mask, mask, term, rows, at(chosen, 0), chosen.shape[0], sums)
+
+
+@inline
+def count_by_rows(pairing: Any, i: int, chosen: Any, size: int, scratch: Any) -> None:
+    """Fill `scratch.sums` for left row i against the right rows `chosen[:size]`."""
+    left, terms = pairing.left, pairing.terms
+    x, items, n_items = at(left.words, i), at(left.items, 0), 0
+    if left.starts.shape[0]:
+        span = at(left.starts, i)
+        x, items, n_items = at(scratch.expanded, 0), at(items, span[0]), span[1] - span[0]
+    for place in range(n_items):
+        x[items[place] >> 6] |= np.uint64(1 << (items[place] & 63))
+    for t in range(terms.table.shape[0]):
+        term = at(terms.table, t)
+        sums = at(scratch.sums, term[CHANNEL])
+        count_term(x, at(terms.masks, t), term, pairing.right, chosen, size, sums)
+    for place in range(n_items):
+        x[items[place] >> 6] = 0

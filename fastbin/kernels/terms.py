@@ -1,0 +1,75 @@
+"""What kernels are told to count, and the memory they count in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbin.bits.rows import Rows
+from fastbin.kernels.lanes import LANES, WORDS
+from fastbin.kernels.scalars import address_of
+
+FIRST, STOP, SHIFT, CHANNEL, WEIGHT, FRESH = range(6)
+CHANNELS = 5
+MARGINS = 4
+
+
+class Terms(NamedTuple):
+    """Weighted overlaps that add up to a few sums per pair, one per channel.
+
+    With `first, stop, shift, channel, weight, fresh = table[t]`, term t adds to its channel
+    `weight` times the bits set in `left[k] & masks[t, k] & right[k + shift]`, over the words
+    `first <= k < stop`. Terms are sorted by channel, and `fresh` marks each channel's first.
+    """
+
+    masks: np.ndarray
+    table: np.ndarray
+
+
+class Pairing(NamedTuple):
+    """All that a kernel knows of a call, apart from the scorer's address."""
+
+    left: Rows
+    right: Rows
+    terms: Terms
+    left_numbers: np.ndarray
+    right_numbers: np.ndarray
+    constants: np.ndarray
+    """The scorer's own; kernels only pass them on."""
+
+
+class Block(NamedTuple):
+    """Some rows of one side, and in `margins[:, r]` the sums of row `rows[r]` by itself."""
+
+    rows: np.ndarray
+    margins: np.ndarray
+
+
+class Scratch(NamedTuple):
+    """One thread's room for a strip: one left row against up to `LANES` right rows."""
+
+    sums: np.ndarray
+    """(CHANNELS, LANES) integers. A channel with no term stays zero."""
+    values: np.ndarray
+    """The scorer's output, with room for four values per lane."""
+    numbers: np.ndarray
+    """The right rows' numeric columns, one per row of this array, then three for the scorer."""
+    expanded: np.ndarray
+    """A listed left row as words. All zero between rows."""
+
+
+def scratch_for(pairing: Pairing, dtype: str) -> Scratch:
+    width = pairing.terms.masks.shape[1] if len(pairing.left.starts) else 0
+    n_numbers = pairing.right_numbers.shape[1]
+    return Scratch(
+        np.zeros((CHANNELS, LANES), dtype),
+        np.empty(4 * LANES + WORDS),
+        np.zeros((n_numbers + 3 if n_numbers else 0, LANES)),
+        np.zeros(width, np.uint64),
+    )
+
+
+def empty_lines(count: int) -> np.ndarray:
+    """Words for `count` cache lines, aligned to one. Their content is arbitrary."""
+    spare = np.empty((count + 1) * WORDS, np.uint64)
+    skip = -address_of(spare) % 64 // 8
+    return spare[skip : skip + count * WORDS]

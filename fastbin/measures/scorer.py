@@ -1,0 +1,227 @@
+"""Compiling a measure into a scorer: a strip's sums in, its values out.
+
+`kernels.strips` states the arguments. The layouts say what the channels of `sums` hold:
+
+    plain    a. The rows' own margins give b, c and d.
+    masked   a; x set and y missing; x missing and y set; both missing; both missing, unweighted.
+    table    the weight of x's marks that y does not contradict; the weight of the columns that
+             x knows but the pair leaves out; two unused; minus the columns only y lacks.
+             Matches are scored as a and mismatches as b, and numeric columns add to both.
+"""
+
+import math
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import from_dtype, njit, types
+from numba.core.errors import NumbaError
+
+from fastbin.errors import FastbinError
+from fastbin.kernels.jit import inline, pointer, routine
+from fastbin.kernels.lanes import LANES
+from fastbin.kernels.scalars import at, cast
+from fastbin.kernels.strips import SCORER_ARGUMENTS
+from fastbin.measures import coefficients, distances, logarithm  # noqa: F401  (stamps the cache)
+from fastbin.measures.registry import Coefficient, Measure
+
+logarithm.register()
+
+UNIT, UNDEFINED, FIXED, FIRST_PARAMETER, SECOND_PARAMETER, N_NUMBERS, NUMBER_WEIGHTS = range(7)
+_SIGNATURE = types.void(*[types.int64] * SCORER_ARGUMENTS)
+_ABSOLUTE, _SQUARE, _POWER, _LARGEST, _RELATIVE, _RANGED = range(6)
+_GAPS = ("absolute", "square", "power", "largest", "relative", "ranged")
+EXACT_IN_FLOAT32 = 1 << 22  # A linear formula's parts stay within four times the total weight.
+
+
+class Recipe(NamedTuple):
+    """What a scorer is compiled for, apart from its coefficient."""
+
+    layout: str
+    form: str
+    """"distance", "root", "similarity", "negated" (minus the similarity) or "cells"."""
+    sums: str
+    out: str
+    numeric: bool
+    whole: bool
+    """The sums are the counts themselves, and small enough for float32."""
+
+
+def constants(measure: Measure, unit: float, weights: Any = (), spans: Any = ()) -> np.ndarray:
+    """The scorer's run-time constants. `unit` is the weight that a sum of 1 stands for."""
+    fixed = measure.undefined is not None
+    first, second = (*measure.parameters, 0.0, 0.0)[:2]
+    head = (unit, measure.undefined if fixed else 0.0, fixed, first, second, len(weights))
+    return np.array((*head, *weights, *spans), np.float64)
+
+
+@routine
+def _add_numbers(kind: int, x: Any, y: Any, given: Any, size: int, totals: Any) -> None:
+    """Per lane: the gaps, and the weight and number of the columns compared, `LANES` apart."""
+    gaps, weights, counts = totals, at(totals, LANES), at(totals, 2 * LANES)
+    n_numbers, p = np.int64(given[N_NUMBERS]), given[FIRST_PARAMETER]
+    if kind == _POWER and (p == 1 or p == 2):
+        kind = _ABSOLUTE if p == 1 else _SQUARE
+    for lane in range(size):
+        gaps[lane] = weights[lane] = counts[lane] = 0.0
+    for column in range(n_numbers):
+        u, v, weight = x[column], at(y, column * LANES), given[NUMBER_WEIGHTS + column]
+        scale = weight / given[NUMBER_WEIGHTS + n_numbers + column]
+        if not weight:
+            continue
+        if kind == _POWER:
+            for lane in range(size):
+                gaps[lane] += weight * abs(u - v[lane]) ** p if u - v[lane] == u - v[lane] else 0.0
+        for lane in range(size):
+            gap = abs(u - v[lane])
+            known = gap == gap
+            if kind == _LARGEST:
+                gaps[lane] = gap if gap > gaps[lane] else gaps[lane]
+            elif kind == _RELATIVE:
+                gaps[lane] += weight * (gap / (abs(u) + abs(v[lane]))) if gap > 0 else 0.0
+            elif kind != _POWER:
+                gaps[lane] += scale * gap * (gap if kind == _SQUARE else 1.0) if known else 0.0
+            weights[lane] += weight if known else 0.0
+            counts[lane] += 1.0 if known else 0.0
+
+
+def _as_ratio(entry: Coefficient) -> Any:
+    """A user's function, compiled, and giving (numerator, denominator) whatever it returns."""
+    try:
+        compiled = njit((types.float64,) * 4, error_model="numpy", forceinline=True)(entry.function)
+    except (NumbaError, TypeError) as error:
+        cause = next((line for line in str(error).splitlines()[1:] if line.strip()), str(error))
+        raise FastbinError(
+            f"Numba cannot compile {entry.name} ({cause.strip()}); "
+            "use only arithmetic, conditions and the math module on a, b, c and d"
+        ) from error
+    returns = compiled.nopython_signatures[0].return_type
+    parts = (
+        list(returns) if isinstance(returns, types.BaseTuple) and len(returns) == 2 else [returns]
+    )
+    if not all(isinstance(part, types.Float | types.Integer | types.Boolean) for part in parts):
+        raise TypeError(f"{entry.name} must return a number or (numerator, denominator)")
+    as_pair = (
+        compiled if len(parts) == 2 else inline(lambda a, b, c, d: (compiled(a, b, c, d), 1.0))
+    )
+
+    def guarded(a: float, b: float, c: float, d: float) -> Any:
+        try:
+            numerator, denominator = as_pair(a, b, c, d)
+            return float(numerator), float(denominator)
+        except Exception:  # A scorer has no way to raise, and must not leave its strip unwritten.
+            return math.nan, 1.0
+
+    return njit(error_model="numpy", forceinline=True)(guarded)
+
+
+@cache
+def _formula(entry: Coefficient) -> Any:
+    return inline(entry.function) if entry.built_in else _as_ratio(entry)
+
+
+def is_symmetric(measure: Measure) -> bool:
+    return _is_symmetric(measure.coefficient)
+
+
+@cache
+def _is_symmetric(entry: Coefficient) -> bool:
+    """Bit for bit, on counts of every size, whole and not."""
+    random = np.random.default_rng(0)
+    samples = random.random((3000, 4)) * 4.0 ** random.integers(0, 8, (3000, 1))
+    samples[500:] = np.floor(samples[500:])
+    formula = _formula(entry)
+    one, other = ([formula(*row) for row in samples[:, o]] for o in ([0, 1, 2, 3], [0, 2, 1, 3]))
+    return bool(np.allclose(one, other, rtol=1e-13, atol=0, equal_nan=True))
+
+
+@cache
+def compile_scorer(entry: Coefficient, recipe: Recipe) -> Any:
+    """The compiled scorer. Kernels call its `address`."""
+    formula, n_parameters = _formula(entry), len(entry.defaults)
+    plain, table, numeric = recipe.layout == "plain", recipe.layout == "table", recipe.numeric
+    cells, root = recipe.form == "cells", recipe.form == "root"
+    complement, sign = recipe.form in ("distance", "root"), -1 if recipe.form == "negated" else 1
+    is_distance, gap_kind = entry.gap is not None, _GAPS.index(entry.gap or "ranged")
+    any_mismatch = entry.gap == "largest" and not numeric
+    Sum, Out = from_dtype(np.dtype(recipe.sums)), from_dtype(np.dtype(recipe.out))
+    # Rounding an exact float32 quotient is the same as rounding the float64 one.
+    narrow = recipe.whole and entry.linear and Out == types.float32 and not (numeric or root)
+    integers = narrow or (cells and Out == types.int64)
+    Real = types.float32 if narrow else types.float64
+    Part = types.int32 if narrow else types.float64
+    # Only unsigned 64-bit integers convert to floats in AVX2 vectors.
+    Count = types.uint64 if Sum == types.int64 else Sum
+    scaled = not recipe.whole
+
+    def scorer(
+        sums_at: int,
+        ones: int,
+        known: int,
+        spare: int,
+        margins_at: int,
+        step: int,
+        x_at: int,
+        y_at: int,
+        constants_at: int,
+        out_at: int,
+        size: int,
+    ) -> None:
+        sums, margins, out = cast(sums_at, Sum), cast(margins_at, Sum), cast(out_at, Out)
+        given = cast(constants_at, np.float64)
+        unit, fixed = given[UNIT] if scaled else 1.0, given[FIXED] != 0
+        parameters = (given[FIRST_PARAMETER], given[SECOND_PARAMETER])[:n_parameters]
+        if_same, if_not = given[UNDEFINED] if fixed else 1.0, given[UNDEFINED]
+        if complement:
+            if_same, if_not = 1 - if_same, 1 - if_not
+        if numeric:
+            totals = at(cast(y_at, np.float64), np.int64(given[N_NUMBERS]) * LANES)
+            x, y = cast(x_at, np.float64), cast(y_at, np.float64)
+            _add_numbers(gap_kind, x, y, given, size, totals)
+        for lane in range(size):
+            first = sums[lane]
+            if plain:
+                n_a, n_b, n_c = first, Sum(ones - first), Sum(margins[lane] - first)
+                n_d, shared = Sum(known - ones - n_c), Sum(0)
+            elif table:
+                n_b, n_c, n_d = Sum(ones - first), Sum(0), Sum(0)
+                n_a, shared = Sum(known - sums[LANES + lane]), Sum(spare + sums[4 * LANES + lane])
+            else:
+                n_a, n_b = first, Sum(ones - first - sums[LANES + lane])
+                n_c = Sum(margins[lane] - first - sums[2 * LANES + lane])
+                both = known - margins[step + lane] + sums[3 * LANES + lane]
+                n_d = Sum(both - n_a - n_b - n_c)
+                shared = Sum(spare - margins[2 * step + lane] + sums[4 * LANES + lane])
+            if integers:
+                a, b, c, d = n_a, n_b, n_c, n_d
+            else:
+                a, b = unit * np.float64(Count(n_a)), unit * np.float64(Count(n_b))
+                c, d = unit * np.float64(Count(n_c)), unit * np.float64(Count(n_d))
+            enough = shared >= 0
+            if numeric:
+                a, b = a + totals[LANES + lane], b + totals[lane]
+                enough = np.float64(shared) + totals[2 * LANES + lane] >= 0
+            if table:  # So far a is all that was compared.
+                a = a - b
+            if cells:
+                if not enough:
+                    a = b = c = d = Sum(0)
+                out[lane], out[LANES + lane], out[2 * LANES + lane] = a, b, c
+                out[3 * LANES + lane] = d
+                continue
+            if any_mismatch:
+                b, c = 1.0 if b + c > 0 else 0.0, 0.0
+            if is_distance:
+                value = formula(a, b, c, d, *parameters)
+            else:
+                top, bottom = formula(a, b, c, d, *parameters)
+                value = Real(Part(bottom - top if complement else top)) / Real(Part(bottom))
+                if value != value:
+                    value = Real(if_same) if Part(b + c) == 0 else Real(if_not)
+                if root:
+                    value = math.sqrt(0.0 if value < 0 else value)
+            out[lane] = (-value if sign < 0 else value) if enough else Real(math.nan)
+
+    scorer.__name__ = entry.name if entry.built_in else "custom"
+    scorer.__qualname__ = "_".join(map(str, (scorer.__name__, *recipe)))
+    return pointer(scorer, _SIGNATURE, cached=entry.built_in)

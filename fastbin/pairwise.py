@@ -1,0 +1,194 @@
+"""Every pair's counts, distances and similarities.
+
+X and Y are a `BitMatrix`, an `Encoder`'s result, or anything `pack` takes. The keywords are:
+
+w           column weights: one per column, or {column: weight} with 1 for the rest
+min_shared  a pair with fewer columns known in both rows is NaN
+n_jobs      threads; by default every core this process may use
+progress    True, False or a function of (done, total); by default a bar for long work
+out         a float32 or float64 array or memmap to fill, whose dtype then decides
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastbin.engine import matrix
+from fastbin.engine.plan import Plan
+from fastbin.engine.problem import Problem, pose
+from fastbin.engine.threads import Progress
+from fastbin.errors import FastbinError
+from fastbin.host import check_n_jobs, require_memory
+
+_WAYS_OUT = (
+    "keep only the close pairs with knn or within, write to disk with out='file.npy', "
+    "or halve it with dtype=np.float32"
+)
+
+
+def pdist(
+    X: Any,
+    metric: Any = None,
+    *,
+    out: Any = None,
+    dtype: DTypeLike = np.float64,
+    w: Any = None,
+    min_shared: int = 1,
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> np.ndarray:
+    """The distances between the rows of X, condensed in SciPy's order.
+
+    >>> pdist([[1, 0, 1, 0], [1, 1, 1, 0], [0, 0, 0, 1]]).round(3).tolist()
+    [0.333, 1.0, 1.0]
+    """
+    problem = pose(X, None, metric, w, min_shared)
+    return fill_matrix(problem, "distance", True, out, dtype, n_jobs, progress)
+
+
+def cdist(
+    X: Any,
+    Y: Any = None,
+    metric: Any = None,
+    *,
+    out: Any = None,
+    dtype: DTypeLike = np.float64,
+    w: Any = None,
+    min_shared: int = 1,
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> np.ndarray:
+    """The distance from each row of X to each row of Y, or of X if Y is None.
+
+    >>> cdist([[1, 1, 0, 0]], [[1, 0, 0, 0], [0, 0, 1, 1]], "hamming").tolist()
+    [[0.25, 1.0]]
+    """
+    problem = pose(X, Y, metric, w, min_shared)
+    return fill_matrix(problem, "distance", False, out, dtype, n_jobs, progress)
+
+
+def similarity(
+    X: Any,
+    Y: Any = None,
+    metric: Any = None,
+    *,
+    out: Any = None,
+    dtype: DTypeLike = np.float64,
+    w: Any = None,
+    min_shared: int = 1,
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> np.ndarray:
+    """The similarity of each row of X to each row of Y, or of X if Y is None.
+
+    >>> similarity([[1, 0], [0, 1]], metric="phi").tolist()
+    [[1.0, -1.0], [-1.0, 1.0]]
+    """
+    problem = pose(X, Y, metric, w, min_shared)
+    return fill_matrix(problem, "similarity", False, out, dtype, n_jobs, progress)
+
+
+def paired(
+    X: Any,
+    Y: Any,
+    metric: Any = None,
+    *,
+    w: Any = None,
+    min_shared: int = 1,
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> np.ndarray:
+    """The distance from each X[i] to Y[i].
+
+    >>> paired([[1, 1], [1, 0]], [[1, 0], [1, 0]]).tolist()
+    [0.5, 0.0]
+    """
+    check_n_jobs(n_jobs)
+    plan = Plan(pose(X, Y, metric, w, min_shared))
+    plan.measure.require("distance")
+    n, m = plan.shape
+    if n != m:
+        raise FastbinError(f"paired needs as many rows in X as in Y, not {n} and {m}; see cdist")
+    rows = np.arange(n)
+    return matrix.score_pairs(plan, "distance", rows, rows, n_jobs, progress)
+
+
+def contingency(
+    X: Any,
+    Y: Any = None,
+    *,
+    w: Any = None,
+    min_shared: int = 1,
+    n_jobs: int | None = None,
+    progress: Progress = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The four (n, m) arrays that count the columns with (1, 1), (1, 0), (0, 1) and (0, 0).
+
+    They are int64, or float64 under weights that are not whole numbers. A column missing in
+    either row is in none of them, and a pair with under `min_shared` columns left has four zeros.
+
+    >>> [cells.item() for cells in contingency([1, 1, 0, 0, 0], [1, 0, 1, 1, 0])]
+    [1, 1, 2, 1]
+    """
+    check_n_jobs(n_jobs)
+    plan = Plan(pose(X, Y, None, w, min_shared, counts_only=True))
+    n, m = plan.shape
+    require_memory(32 * n * m, f"four {n:,} × {m:,} tables", "count some rows of X at a time")
+    out = np.empty((4, n, m), np.int64 if plan.layout.unit == 1 else np.float64)
+    matrix.fill(plan, "cells", out, n_jobs, progress)
+    return out[0], out[1], out[2], out[3]
+
+
+def fill_matrix(
+    problem: Problem,
+    form: str,
+    condensed: bool,
+    out: Any,
+    dtype: DTypeLike,
+    n_jobs: int | None,
+    progress: Progress,
+) -> np.ndarray:
+    """The "distance" or "similarity" matrix of a posed problem, in memory."""
+    check_n_jobs(n_jobs)
+    problem.measure.require(form)
+    n, m = len(problem.x), len(problem.y)
+    shape = (n * (n - 1) // 2,) if condensed else (n, m)
+    if out is None:
+        dtype = check_dtype(dtype)
+        size = dtype.itemsize * (shape[0] if condensed else n * m)
+        require_memory(size, f"the matrix of {n:,} × {m:,} rows", _WAYS_OUT)
+        out = np.empty(shape, dtype)
+    else:
+        _check_out(out, shape, problem)
+    target = out
+    # Strips run along Y, so they should be long and, in the output, contiguous.
+    turned = m < min(n, 48) or (n > 48 and abs(out.strides[0]) < abs(out.strides[-1]))
+    if turned and problem.swappable:
+        problem, target = problem._replace(x=problem.y, y=problem.x), out.T
+    matrix.fill(Plan(problem), form, target, n_jobs, progress)
+    return out
+
+
+def check_dtype(dtype: DTypeLike) -> np.dtype:
+    if (dtype := np.dtype(dtype)) != np.float64 and dtype != np.float32:
+        raise FastbinError(f"the result's dtype must be float32 or float64, not {dtype}")
+    return dtype
+
+
+def _check_out(out: Any, shape: tuple[int, ...], problem: Problem) -> None:
+    if not isinstance(out, np.ndarray) or hasattr(out, "mask"):
+        raise TypeError(f"out must be a plain array, a memmap or a path, not {type(out).__name__}")
+    check_dtype(out.dtype)
+    if out.shape != shape:
+        raise FastbinError(f"out has the shape {out.shape}, but the result's is {shape}")
+    if not out.flags.writeable:
+        raise FastbinError("out is read-only; open a memmap with mode 'r+' or 'w+'")
+    reach = out.itemsize
+    for stride, length in sorted(zip(map(abs, out.strides), shape)) if out.size else ():
+        if not out.flags.aligned or (length > 1 and stride < reach):
+            raise FastbinError("out's elements overlap or are misaligned; use a contiguous array")
+        reach += stride * (length - 1)
+    inputs = (part for side in problem[:2] for part in (side.rows.words, side.numbers))
+    if any(part is not None and np.may_share_memory(out, part) for part in inputs):
+        raise FastbinError("out shares memory with an input; give it an array of its own")
