@@ -8,6 +8,15 @@ _HOMES = {
     "BitMatrix": "bits.matrix",
     "pack": "bits.packing",
     "FastbinError": "errors",
+    "Index": "index",
+    "histogram": "distribution",
+    "NeighborsTransformer": "neighbors",
+    "Neighbors": "results",
+    "Pairs": "results",
+    "knn": "search",
+    "within": "search",
+    "iter_within": "search",
+    "count_within": "search",
     "load": "io.loading",
     "measure": "measures",
     "Measure": "measures",
@@ -25,15 +34,24 @@ __all__ = sorted(_HOMES)
 if TYPE_CHECKING:
     from fastbin.bits.matrix import BitMatrix as BitMatrix
     from fastbin.bits.packing import pack as pack
+    from fastbin.distribution import histogram as histogram
     from fastbin.errors import FastbinError as FastbinError
+    from fastbin.index import Index as Index
     from fastbin.io.loading import load as load
     from fastbin.measures import Measure as Measure
     from fastbin.measures import measure as measure
+    from fastbin.neighbors import NeighborsTransformer as NeighborsTransformer
     from fastbin.pairwise import cdist as cdist
     from fastbin.pairwise import contingency as contingency
     from fastbin.pairwise import paired as paired
     from fastbin.pairwise import pdist as pdist
     from fastbin.pairwise import similarity as similarity
+    from fastbin.results import Neighbors as Neighbors
+    from fastbin.results import Pairs as Pairs
+    from fastbin.search import count_within as count_within
+    from fastbin.search import iter_within as iter_within
+    from fastbin.search import knn as knn
+    from fastbin.search import within as within
 
 
 def __getattr__(name: str) -> Any:

@@ -80,7 +80,7 @@ def pose(
     weights = None if w is None and is_plain(y) else _weights(w, given, x, y)
     if weights is not None and chosen.coefficient.gap == "largest":
         weights = np.sign(weights)
-    return Problem(x, y, chosen, weights, min(int(min_shared), 2**30))
+    return Problem(x, y, chosen.without_embedding(), weights, min(int(min_shared), 2**30))
 
 
 def _numeric_sides(x: BitMatrix, y: BitMatrix, chosen: Measure) -> tuple[BitMatrix, BitMatrix]:

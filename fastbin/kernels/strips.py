@@ -54,7 +54,7 @@ def gather_numbers(numbers: Any, chosen: Any, size: int, strip: Any) -> None:
 def score(
     scorer: int, pairing: Any, x: Any, r: int, y: Any, j: int, scratch: Any, lanes: Any, out: int
 ) -> None:
-    """Score row r of block x against block y from its j-th row on, over a (start, stop) of lanes."""
+    """Score row r of x against y from its j-th row on, over a (start, stop) of lanes."""
     start, stop = lanes
     call(
         scorer,

@@ -124,6 +124,10 @@ class Measure:
             options["undefined"] = self.undefined
         return options | ({"root": True} if self.root else {})
 
+    def without_embedding(self) -> "Measure":
+        """For inputs that have been embedded already."""
+        return replace(self, embed=None) if self.embed else self
+
     def require(self, form: str) -> None:
         """Refuse a form, "distance" or "similarity", that this measure lacks."""
         if form == "distance" and not self.has_distance:

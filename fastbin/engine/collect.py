@@ -1,0 +1,179 @@
+"""The collectors of a search: nearest rows, pairs, and neighbour counts.
+
+They work on keys, where lower is nearer. Each merge gives the same result in any order.
+"""
+
+import math
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastbin.engine import threads
+from fastbin.engine.duplicates import distinct
+from fastbin.engine.matrix import score_pairs
+from fastbin.engine.plan import Plan, Task
+from fastbin.engine.problem import Problem
+from fastbin.engine.scanning import Hits, Scanner
+from fastbin.errors import FastbinError
+from fastbin.kernels.heaps import NOBODY
+from fastbin.kernels.jit import kernel
+from fastbin.measures import Measure
+
+Memory = dict[Any, Any] | None
+
+
+class Reach(NamedTuple):
+    """What a search ranks by, "distance" or "negated" similarity, and the last key it accepts."""
+
+    form: str
+    limit: float
+
+    @classmethod
+    def of(cls, measure: Measure, max_distance: Any, min_similarity: Any) -> "Reach":
+        if max_distance is not None and min_similarity is not None:
+            raise FastbinError("give max_distance or min_similarity, not both")
+        if max_distance is None and min_similarity is None:
+            return cls("distance" if measure.has_distance else "negated", math.inf)
+        name = "min_similarity" if max_distance is None else "max_distance"
+        value = min_similarity if max_distance is None else max_distance
+        if not isinstance(value, Real) or value != value:
+            raise FastbinError(f"{name} must be a number, not {value!r}")
+        measure.require(name[4:])
+        if measure.coefficient.built_in:
+            top = measure.coefficient.range[1]
+            if name == "max_distance" and float(value) < 0:
+                raise FastbinError(f"no distance is below 0, so max_distance={value} finds nothing")
+            if name == "min_similarity" and float(value) > top:
+                raise FastbinError(
+                    f"min_similarity is {value}, but {measure.name} is at most {top}"
+                )
+        return (
+            cls("negated", -float(value)) if max_distance is None else cls("distance", float(value))
+        )
+
+    def both_forms(
+        self, plan: Plan, hits: Hits, n_jobs: int | None = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The hits' distances and similarities. A form that the measure lacks is NaN."""
+        negated, measure = self.form == "negated", plan.measure
+        if measure.has_distance and measure.has_similarity:
+            other = score_pairs(plan, "distance" if negated else "similarity", *hits[:2], n_jobs)
+        else:
+            other = np.full(len(hits.keys), np.nan)
+        return (other, -hits.keys) if negated else (hits.keys, other)
+
+
+def merge_nearest(keys: np.ndarray, found: np.ndarray, k: int) -> np.ndarray:
+    """The places of the k best in each row of candidates, whose padding has the index NOBODY."""
+    return np.lexsort((found, keys, found == NOBODY))[:, :k]
+
+
+def nearest(
+    scanner: Scanner, k: int, progress: threads.Progress = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each left row's k best keys and indices, padded with the row's limit and `NOBODY`."""
+    n, tasks = scanner.plan.shape[0], scanner.tasks(k)
+    keys, found = np.empty((n, k)), np.empty((n, k), np.int64)
+    if not tasks:
+        keys[:], found[:] = scanner.limits[:, None], NOBODY
+    results = threads.run(
+        lambda task: scanner.nearest(task, k), tasks, n_jobs=scanner.n_jobs, progress=progress
+    )
+    for (rows, new_keys, new_found), task in zip(results, tasks):
+        if task.panels.start:
+            new_keys, new_found = (
+                np.hstack([keys[rows], new_keys]),
+                np.hstack([found[rows], new_found]),
+            )
+            best = merge_nearest(new_keys, new_found, k)
+            new_keys, new_found = (np.take_along_axis(a, best, 1) for a in (new_keys, new_found))
+        keys[rows], found[rows] = new_keys, new_found
+    return keys, found
+
+
+def top_k(
+    problem: Problem,
+    reach: Reach,
+    k: int,
+    own: np.ndarray | None,
+    n_jobs: int | None,
+    progress: threads.Progress,
+    memory: Memory = None,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Indices, distances and similarities. `own[i]` is the right row that left row i must skip."""
+    n, kind = len(problem.x), None
+    if n * len(problem.y) > 1 << 24 and n > 64:
+        kinds = distinct(problem.x)
+        if len(kinds.first) < 0.9 * n:
+            problem, kind = problem.select(kinds.first), kinds.kind
+    plan, skips = Plan(problem, memory), own is not None
+    # Duplicates differ in the row they skip, so they share one search for a row more.
+    groups = (own, np.arange(len(problem.y))) if own is not None and kind is None else None
+    width = k + (skips and groups is None)
+    keys, found = nearest(Scanner(plan, *reach, groups=groups, n_jobs=n_jobs), width, progress)
+    padding = found == NOBODY
+    found[padding] = 0
+    rows = np.repeat(np.arange(len(found)), width)
+    values = reach.both_forms(plan, Hits(rows, found.ravel(), keys.ravel()), n_jobs)
+    distances, similarities = (part.reshape(found.shape) for part in values)
+    if padding.any():
+        found[padding], distances[padding], similarities[padding] = -1, np.nan, np.nan
+    if kind is None:
+        return found, distances, similarities
+    places = kind[:, None] * width + np.arange(k)
+    if own is not None:
+        places += np.logical_or.accumulate(found.take(places) == own[:, None], axis=1)
+    return found.take(places), distances.take(places), similarities.take(places)
+
+
+def pair_scanner(plan: Plan, reach: Reach, same: bool, n_jobs: int | None) -> Scanner:
+    """With `same`, both sides are one input: pairs come once, or both ways if order matters."""
+    if same and not plan.measure.symmetric:
+        rows = np.arange(plan.shape[0])
+        return Scanner(plan, *reach, groups=(rows, rows), n_jobs=n_jobs)
+    return Scanner(plan, *reach, upper=same, n_jobs=n_jobs)
+
+
+def scored_pairs(scanner: Scanner, reach: Reach, task: Task) -> Iterator[tuple[np.ndarray, ...]]:
+    """A task's pairs as batches of (i, j, distances, similarities)."""
+    for hits in scanner.hits(task):
+        yield hits.i, hits.j, *reach.both_forms(scanner.plan, hits)
+
+
+@kernel
+def _count_hits(i: np.ndarray, j: np.ndarray, copies: np.ndarray, counts: np.ndarray) -> None:
+    for hit in range(i.shape[0]):
+        counts[i[hit]] += copies[j[hit]]
+
+
+def count_pairs(
+    problem: Problem,
+    reach: Reach,
+    same: bool,
+    n_jobs: int | None,
+    progress: threads.Progress,
+    memory: Memory = None,
+) -> np.ndarray:
+    """Each left row's number of hits. With `same` a row does not count itself."""
+    left = distinct(problem.x)
+    x = problem.x[left.first] if len(left.first) < len(problem.x) else problem.x
+    y, copies = problem.y, np.ones(len(problem.y), np.int64)
+    if same:
+        y, copies = x, left.copies
+    elif memory is None and len(x) > 64:
+        right = distinct(y)
+        y, copies = y[right.first] if len(right.first) < len(y) else y, right.copies
+    plan, counts = Plan(problem._replace(x=x, y=y), memory), np.zeros(len(x), np.int64)
+    scanner = pair_scanner(plan, reach, same, n_jobs)
+    for i, j, _ in threads.stream(scanner.hits, scanner.tasks(), n_jobs=n_jobs, progress=progress):
+        _count_hits(i, j, copies, counts)
+        if scanner.upper:
+            _count_hits(j, i, copies, counts)
+    if same:
+        rows = np.flatnonzero(copies > 1)
+        counts[rows] += (copies[rows] - 1) * (
+            score_pairs(plan, reach.form, rows, rows) <= reach.limit
+        )
+    return counts[left.kind]

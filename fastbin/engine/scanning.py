@@ -1,0 +1,224 @@
+"""`Scanner`: a search's tasks, and the hits or nearest rows that each one finds."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastbin.bits.rows import frozen
+from fastbin.engine import threads
+from fastbin.engine.plan import Plan, Task, even_ranges
+from fastbin.engine.shelf import column_tiers, shelve, sort_order
+from fastbin.host import thread_count
+from fastbin.kernels import scan as driver
+from fastbin.kernels.bounds import LOWEST, MARGIN, SIZE, START, TABLE, Rule
+from fastbin.kernels.heaps import NOBODY, sort_heaps
+from fastbin.kernels.lanes import LANES
+from fastbin.kernels.lists import Lists, list_rows, to_lists
+from fastbin.kernels.terms import MARGINS, WEIGHT, Block, empty_lines
+
+BATCH = 1 << 18  # The most hits in a batch.
+_BLOCK = 2048  # Left rows per sweep: their lists and a panel share the L2 cache.
+_CALL, _SHORTEST_TASK, _LONGEST_TASK = 3e8, 3e6, 4e9  # In cycles, if nothing were pruned.
+_NO_GROUPS = frozen(np.empty(0, np.int64))
+_NO_ROOM = np.empty((2, 0), np.int64), np.empty(0)
+_NO_WORDS = np.empty(0, np.uint32)
+
+
+class Hits(NamedTuple):
+    """Pairs in the user's own row numbers, with their keys."""
+
+    i: np.ndarray
+    j: np.ndarray
+    keys: np.ndarray
+
+
+class Scanner:
+    """Finds the pairs whose key, a "distance" or a "negated" similarity, is at most a limit.
+
+    `limits` is one number or one per left row. With `upper`, both sides are the same rows, and
+    each pair is found once, as i < j. With `groups`, a number per left row and one per right
+    row, two rows of one group are never a pair. A task's rows and panels are places in sorted
+    orders, which depend only on the plan.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        form: str,
+        limits: float | np.ndarray = math.inf,
+        *,
+        upper: bool = False,
+        groups: tuple[np.ndarray, np.ndarray] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.plan, self.upper, self.n_jobs = plan, upper, n_jobs
+        n, m = plan.shape
+        self.limits = np.broadcast_to(np.float64(limits), n)
+        self.groups = [frozen(side, np.int64) for side in groups or (_NO_GROUPS, _NO_GROUPS)]
+        # Otherwise a pair must be scored as (i, j), wherever sorting puts its rows.
+        self.triangular = upper and plan.problem.swappable
+        indexed = "index" in plan.memory
+        self.by_rows = not plan.has_panels or not (indexed or n * m > 4096 and n >= 4)
+        self.shelf = shelve(plan, n > _BLOCK, n_jobs, in_order=self.by_rows)
+        self.rule = self._rule(form)
+        if self.triangular:
+            self.order = self.shelf.y.rows
+        elif n > 1 and self.rule.unit:
+            self.order = sort_order(plan.left_block(np.arange(n)).margins[0])
+        else:
+            self.order = np.arange(n)
+
+    def _rule(self, form: str) -> Rule:
+        plan, layout = self.plan, self.plan.layout
+        exact = layout.name == "plain" and len(layout.terms.table) == 1
+        exact &= len(layout.right_tally.table) == 1
+        monotone, unit, twin = plan.measure.monotone, 0, 0
+        self.screen_terms = layout.terms
+        if exact and not self.by_rows:
+            unit = int(layout.terms.table[0, WEIGHT])
+        elif monotone and len(layout.terms.table) and not self.by_rows:
+            self.screen_terms, unit, twin = layout.screen()
+        self.twin = twin
+        few = 32 if exact else int(plan.costs.strip / (plan.costs.pair + 40))
+        rounds_alike = plan.whole and plan.measure.coefficient.linear and not plan.numeric
+        return Rule(
+            plan.scorer(form),
+            unit,
+            int(exact and unit > 0),
+            int(monotone),
+            int(layout.name == "table"),
+            layout.total,
+            int(twin > 0),
+            few,
+            0.0 if rounds_alike else 1e-9,
+        )
+
+    def _strip_cost(self) -> float:
+        costs = self.plan.costs
+        if self.by_rows:
+            return costs.pair * LANES
+        return costs.strip - (LANES if self.rule.unit else 0)
+
+    def tasks(self, k: int = 0) -> list[Task]:
+        """For the k nearest, rows go through all panels if they can, since limits only tighten."""
+        n, n_panels = self.plan.shape[0], len(self.shelf.summaries)
+        if not n or not n_panels:
+            return []
+        if n == 1 and len(self.shelf.panels) and self.rule.exact and n_panels < 8192:
+            return [Task(range(n), range(n_panels))]
+        built = 0 if self.by_rows or len(self.shelf.panels) else self.plan.costs.panel
+        work = n_panels * (n * self._strip_cost() + built)
+        workers = thread_count(self.n_jobs) if work > 2 * _SHORTEST_TASK else 1
+        parts = min(work / _SHORTEST_TASK, 4 * workers) if workers > 1 else 1
+        least = 64 + built / self._strip_cost()
+        rows = min(max(n / parts, least), _BLOCK, max(16, (1 << 20) / max(k, 1)))
+        blocks = even_ranges(n, rows)
+        if len(blocks) > 1:
+            blocks = even_ranges(n, math.ceil(n / (-(-len(blocks) // workers) * workers)))
+        reach = n_panels / max(1, (workers if k else parts) // len(blocks))
+        if not k:
+            reach = min(reach, _LONGEST_TASK / (len(blocks[-1]) * self._strip_cost() + built))
+        tasks = []
+        for block in reversed(blocks) if k else blocks:
+            first = block.start // LANES if self.triangular else 0
+            for part in even_ranges(n_panels - first, math.ceil(reach)):
+                tasks.append(Task(block, range(first + part.start, first + part.stop)))
+        return tasks
+
+    def _sweeps(self, task: Task) -> Iterator[driver.Sweep]:
+        """The task's rows, as many at a time as can be listed."""
+        plan, rule, start = self.plan, self.rule, task.rows.start
+        left, right, terms = plan.pairing[:3]
+        some = Block(np.empty(LANES, np.int64), np.zeros((MARGINS, LANES), plan.dtype))
+        while start < task.rows.stop:
+            rows, listings = self.order[start : task.rows.stop], []
+            if rule.unit:
+                screen = list_rows(left, rows, self.screen_terms, joined=True)
+                if len(task.panels) >= 16:
+                    screen.rarest_first(column_tiers(plan))
+                listings.append(screen.with_twins(self.twin) if self.twin else screen)
+                rows = rows[: screen.n_rows]
+            if not (rule.exact or self.by_rows):
+                listings.append(list_rows(left, rows, terms))
+                rows = rows[: listings[-1].n_rows]
+            if listings:
+                lists = to_lists(listings, right, plan.layout.right_width)
+            else:
+                no_spans = np.empty((0, 2), np.int64)
+                lists = [Lists(no_spans, _NO_WORDS, _NO_WORDS, empty_lines(0), empty_lines(40))]
+            x = plan.left_block(rows)
+            states, n_keys = np.zeros((len(rows), MARGIN + 1), np.int32), 0
+            if rule.unit:
+                n_keys = self._fill_states(states, lists[0].spans[: len(rows)], x)
+            cursor = np.array([0, 0, 0, -1, -1])
+            diagonal = start if self.triangular else -len(rows)
+            yield driver.Sweep(
+                x, lists[0], lists[-1], states, np.empty(n_keys), some, cursor, diagonal
+            )
+            start += len(rows)
+
+    def _fill_states(self, states: np.ndarray, spans: np.ndarray, x: Block) -> int:
+        """Neighbouring rows with equal margins share a table. Returns the tables' size."""
+        states[:, START : SIZE + 1], states[:, MARGIN] = spans, driver.FIRST_MARGIN
+        sizes = spans[:, 1] + 2
+        if len(states) == 1:
+            return int(sizes[0])
+        differs = (x.margins[:, 1:] != x.margins[:, :-1]).any(axis=0) | (sizes[1:] != sizes[:-1])
+        states[1:, TABLE] = np.cumsum(sizes[:-1] * (differs | self.plan.numeric))
+        return int(states[-1, TABLE] + sizes[-1])
+
+    def _catch(self, sweep: driver.Sweep, k: int, room: tuple[np.ndarray, ...]) -> driver.Catch:
+        shape = (len(sweep.x.rows), k)
+        keys = np.empty(shape)
+        keys[:] = self.limits[sweep.x.rows, None]
+        return driver.Catch(keys, np.full(shape, NOBODY), room[0], room[1], *self.groups)
+
+    def _steps(
+        self, sweep: driver.Sweep, catch: driver.Catch, visits: np.ndarray
+    ) -> Iterator[None]:
+        """Run a sweep in kernel calls short enough to interrupt."""
+        scratch, cursor, n_rows = self.plan.scratch(), sweep.cursor, len(sweep.x.rows)
+        stride = len(visits)
+        if n_rows > 1 or not len(self.shelf.panels):
+            costs = self.plan.costs
+            strip = costs.pair * LANES if self.by_rows else costs.strip
+            stride = 1 + int(_CALL / (n_rows * strip + costs.panel))
+        while cursor[driver.VISIT] < len(visits):
+            ahead = visits[: cursor[driver.VISIT] + stride]
+            driver.scan(self.rule, self.plan.pairing, self.shelf, ahead, sweep, catch, scratch)
+            threads.check_cancelled()
+            yield
+
+    def hits(self, task: Task) -> Iterator[Hits]:
+        """The task's hits, in batches of at most `BATCH`. A batch may be empty."""
+        size = min(BATCH, (len(task.rows) * len(task.panels) + 1) * LANES)
+        room = np.empty((2, size), np.int64), np.empty(size)
+        for sweep in self._sweeps(task):
+            catch = self._catch(sweep, 1, room)
+            for _ in self._steps(sweep, catch, np.arange(task.panels.start, task.panels.stop)):
+                count, sweep.cursor[driver.N_HITS] = sweep.cursor[driver.N_HITS], 0
+                (i, j), keys = room[0][:, :count], room[1][:count]
+                if self.triangular:
+                    yield Hits(np.minimum(i, j), np.maximum(i, j), keys.copy())
+                else:
+                    kept = i < j if self.upper else np.ones(count, bool)
+                    yield Hits(i[kept], j[kept], keys[kept])
+
+    def nearest(self, task: Task, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The task's rows, and each one's k best keys and indices, padded with `NOBODY`."""
+        parts = []
+        for sweep in self._sweeps(task):
+            catch = self._catch(sweep, k, _NO_ROOM)
+            # Rows with as many ones are the likeliest neighbours, so limits tighten soonest.
+            ones = sweep.x.margins[0, len(sweep.x.rows) // 2]
+            apart = np.abs(
+                self.shelf.summaries[task.panels.start : task.panels.stop, LOWEST] - ones
+            )
+            for _ in self._steps(sweep, catch, task.panels.start + apart.argsort(kind="stable")):
+                pass
+            sort_heaps(catch.keys, catch.found)
+            parts.append((sweep.x.rows, catch.keys, catch.found))
+        rows, keys, found = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts))
+        return rows, keys, found
