@@ -59,3 +59,13 @@ def require_memory(n_bytes: int, what: str, ways_out: str) -> None:
             f"{what} needs {format_size(n_bytes)}, but {format_size(free)} of memory is free; "
             + ways_out
         )
+
+
+def peak_memory() -> int:
+    """The most that this process has had resident, in bytes."""
+    with suppress(OSError):  # On Linux, getrusage would count the parent's peak before exec too.
+        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    import psutil
+
+    usage = psutil.Process().memory_info()
+    return int(getattr(usage, "peak_wset", usage.rss))

@@ -10,6 +10,9 @@ from fastbin.spelling import as_flags
 
 # name: "module:function" in this package. Only the command that runs is imported.
 COMMANDS = {
+    "matrix": "matrix:matrix",
+    "knn": "search:knn",
+    "within": "search:within",
     "pack": "pack:pack",
 }
 
