@@ -9,8 +9,8 @@ class Match:
     """One comparison, with its data made and ready to time."""
 
     ours: Callable[[], object]
-    peers: dict[str, Callable[[], object]]
-    """Each is timed, and the fastest counts."""
+    peers: dict[str, Callable[[], object] | float]
+    """Each is timed, and the fastest counts. A number is an allowance, in seconds."""
     check: Callable[[object, object], None] | None
     """Asserts that (our answer, the first peer's) agree. None for a baseline of other work."""
     peer_scale: float = 1.0
@@ -25,7 +25,7 @@ class Case:
     title: str
     make: Callable[[], Match]
     at_least: float = 2.0
-    """The least ratio of the peer's time to ours. "Within 4× of a baseline" is 1 / 4."""
+    """The least ratio of the peer's time to ours. "Within 4× of a baseline" is 1 / 4; 0 is none."""
     quick: bool = False
     """Part of the three-minute set."""
     max_memory: float | None = None

@@ -1,0 +1,93 @@
+"""The pytest-benchmark session: each case is checked against its peer, then timed beside it."""
+
+import ctypes
+import gc
+import importlib
+import os
+import pkgutil
+import time
+import timeit
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from bench import cases
+from bench.registry import CASES
+
+for module in pkgutil.iter_modules(cases.__path__):
+    importlib.import_module(f"bench.cases.{module.name}")
+
+SECONDS = 0.6  # Spent on repeating each side. The best round counts.
+
+
+def once(function):
+    start = time.perf_counter()
+    answer = function()
+    return answer, time.perf_counter() - start
+
+
+def rounds(seconds):
+    return max(1 if seconds > 1 else 3, min(200, int(SECONDS / seconds)))
+
+
+def _status(field):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(field))
+
+
+def reset_peak():
+    """Resident bytes now, with freed memory given back and the peak set to it. Linux only."""
+    gc.collect()
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return _status("VmRSS")
+
+
+def chosen():
+    words = os.environ.get("FASTBIN_BENCH_WORDS", "").lower().split("|")
+    full = os.environ.get("FASTBIN_BENCH_FULL") or any(words)
+    named = {f"{case.section}: {case.title}": case for case in CASES if full or case.quick}
+    return [
+        pytest.param(case, id=name)
+        for name, case in named.items()
+        if any(word in name.lower() for word in words)
+    ]
+
+
+@pytest.mark.parametrize("case", chosen())
+def test_case(benchmark, case):
+    match = case.make()
+    answer, _ = once(match.ours)  # Compiles, if need be.
+    peers = {}
+    for name, peer in match.peers.items():
+        if isinstance(peer, float):
+            peers[name] = peer
+            continue
+        theirs, seconds = once(peer)
+        if match.check and not peers:
+            match.check(answer, theirs)
+        del theirs
+        again = timeit.repeat(peer, number=1, repeat=rounds(seconds)) if seconds < 3 else []
+        peers[name] = min([seconds, *again]) * match.peer_scale
+    del answer
+    time.sleep(0.15)  # A peer's OpenMP or BLAS threads spin for a while after its call.
+
+    before = reset_peak() if case.max_memory else 0
+    seconds = once(lambda: benchmark.pedantic(match.ours) is None)[1]
+    memory = _status("VmHWM") - before if case.max_memory else None
+    if seconds < 5:
+        for seconds in timeit.repeat(match.ours, number=1, repeat=rounds(seconds)):  # noqa: B020
+            benchmark.stats.update(seconds)
+
+    benchmark.group = case.section
+    benchmark.extra_info.update(
+        title=case.title,
+        peers=peers,
+        sampled=match.peer_scale != 1,
+        at_least=case.at_least,
+        pairs=match.pairs,
+        memory=memory,
+        max_memory=case.max_memory,
+    )
