@@ -18,6 +18,7 @@ _HOMES = {
     "iter_within": "search",
     "count_within": "search",
     "load": "io.loading",
+    "Encoder": "tables.encoder",
     "measure": "measures",
     "Measure": "measures",
     "cdist": "pairwise",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from fastbin.errors import FastbinError as FastbinError
     from fastbin.index import Index as Index
     from fastbin.io.loading import load as load
+    from fastbin.tables.encoder import Encoder as Encoder
     from fastbin.measures import Measure as Measure
     from fastbin.measures import measure as measure
     from fastbin.neighbors import NeighborsTransformer as NeighborsTransformer

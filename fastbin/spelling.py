@@ -19,6 +19,13 @@ def as_flags() -> Iterator[None]:
         ON_COMMAND_LINE.reset(token)
 
 
+def flag(name: str) -> str:
+    """An option's name alone."""
+    if not ON_COMMAND_LINE.get():
+        return name
+    return "--discretize" if name == "discretizer" else "--" + name.replace("_", "-")
+
+
 def option(name: str, value: Any = True) -> str:
     """One option with its value.
 
@@ -30,16 +37,16 @@ def option(name: str, value: Any = True) -> str:
     """
     if not ON_COMMAND_LINE.get():
         return f"{name}={value!r}"
-    flag = name.replace("_", "-")
     if isinstance(value, bool):
-        return f"--{flag}" if value else f"--no-{flag}"
+        return flag(name) if value else f"--no{flag(name)[1:]}"
     if isinstance(value, Mapping):
         return " ".join(option(name, f"{key}={_joined(item)}") for key, item in value.items())
     if isinstance(value, list) and len(value) > 1 and any("," in str(item) for item in value):
         return " ".join(option(name, item) for item in value)
     text = _joined(value)
     plain = "".join(filter(str.isascii, text))  # shlex would quote any Chinese name
-    return f"--{flag} {text if text and shlex.quote('x' + plain)[0] == 'x' else shlex.quote(text)}"
+    is_safe = text and shlex.quote("x" + plain)[0] == "x"
+    return f"{flag(name)} {text if is_safe else shlex.quote(text)}"
 
 
 def _joined(value: Any) -> str:

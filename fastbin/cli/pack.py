@@ -15,8 +15,7 @@ from fastbin.cli.terminal import printable
 @input_options
 def pack(input: str, output: str, save_encoder: str | None, reading: Reading) -> None:
     """Encode a file once, as bits that load at once."""
-    from fastbin.io.atomic import replacing
-    from fastbin.io.saving import writer_for
+    from fastbin.io.saving import save_encoding, writer_for
 
     write = writer_for(output)
     for target in filter(None, (output, save_encoder)):
@@ -27,6 +26,5 @@ def pack(input: str, output: str, save_encoder: str | None, reading: Reading) ->
         raise click.UsageError(f"{input} is not a table, so it has no encoding to save.")
     write(bits, output)
     if save_encoder and bits.encoding:
-        with replacing(save_encoder) as unfinished:
-            unfinished.write_text(bits.encoding, "utf-8")
+        save_encoding(bits.encoding, save_encoder)
     click.echo(printable(f"wrote {len(bits):,} rows to {output}"), err=True)

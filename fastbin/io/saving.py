@@ -6,6 +6,7 @@ from collections.abc import Callable
 from fastbin.bits.matrix import BitMatrix
 from fastbin.errors import FastbinError
 from fastbin.io import native
+from fastbin.io.atomic import replacing
 from fastbin.io.text import Source
 
 
@@ -22,3 +23,8 @@ def writer_for(path: Source) -> Callable[[BitMatrix, Source], None]:
 
 def save(bits: BitMatrix, path: Source) -> None:
     writer_for(path)(bits, path)
+
+
+def save_encoding(text: str, path: Source) -> None:
+    with replacing(path) as unfinished:
+        unfinished.write_text(text + "\n", "utf-8")

@@ -1,0 +1,98 @@
+"""What people write in cells and headers to mean yes, no, missing, an id or a class."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Any
+
+_PAIRS = """
+    0/1 false/true no/yes n/y f/t n/p negative/positive neg/pos absent/present absence/presence
+    -/+ −/+ off/on unchecked/checked unselected/selected not_selected/selected undetected/detected
+    not_detected/detected not_present/present nein/ja falsch/wahr non/oui faux/vrai no/sí no/si
+    falso/verdadero não/sim nee/ja нет/да ложь/истина 否/是 不是/是 无/有 没有/有 無/有 阴性/阳性
+    陰性/陽性 阴/阳 假/真 未检出/检出 いいえ/はい なし/あり 아니오/예 ✗/✓ ✘/✔ ×/√ ☐/☑
+"""
+_STATES = {
+    word.replace("_", " "): state
+    for pair in _PAIRS.split()
+    for state, word in enumerate(pair.split("/"))
+}
+_OPPOSITES = {
+    word.replace("_", " "): other.replace("_", " ")
+    for no, yes in (pair.split("/") for pair in reversed(_PAIRS.split()))
+    for word, other in ((no, yes), (yes, no))
+}
+LETTER_PAIRS = ({"t", "f"}, {"p", "n"})
+"""Yes and no only with each other, since the letters are common codes too."""
+TICKS = {"x", "*", "•", "×"}
+DASHES = {"-", "−"}
+UNKNOWNS = {"unknown", "don't know", "dont know", "dk", "missing", "none", "nd", "n.a.", "--", "."}
+UNKNOWNS |= {"–", "—", "/", "未知", "不详", "refused", *DASHES}
+MISSING = ("", "?", "NA", "N/A", "NaN", "null", "#N/A", "<NA>")
+_MISSING = {word.lower() for word in MISSING}
+_SEXES = dict.fromkeys(("m", "man", "boy", "男", "男性"), "male")
+_SEXES |= dict.fromkeys(("f", "woman", "girl", "女", "女性"), "female")
+_ID = re.compile(
+    r"(?i:|unnamed: 0|__index_level_0__|name|index|row ?names?|uuid|identifier|姓名|名称"
+    r"|(.*[^a-z])?id|id[\W_].*|(patient|sample|subject|user|row|case|record|customer)id"
+    r"|.*(编号|序号|学号|工号|編號))|.*[a-z](ID|Id)"
+)
+
+
+def text_of(value: Any) -> str:
+    """A value from a frame or an option, as a file would spell it. Null is blank."""
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return ""
+    if isinstance(value, float):
+        return repr(float(value)).removesuffix(".0")
+    return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip()
+
+
+def key_of(text: str) -> str:
+    """The level that a cell names. A column with gaps is often saved as 1.0, 2.0."""
+    if text.endswith(".0") and text[:-2].lstrip("-").isdecimal():
+        return text[:-2]
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def folded(key: str) -> str:
+    """Without case, and with full-width letters and digits as plain ones."""
+    return " ".join(unicodedata.normalize("NFKC", key).casefold().split())
+
+
+def sex_folded(key: str) -> str:
+    return _SEXES.get(folded(key), folded(key))
+
+
+@lru_cache(4096)
+def presence(key: str) -> int | None:
+    """1 for a word for yes, 0 for a word for no."""
+    return _STATES.get(re.sub(r"(?<=^[01])[.,]0{1,2}$|(?<=^[01])\.0+$", "", folded(key)))
+
+
+def opposite(key: str) -> str:
+    """The word for yes that goes with a word for no, or the reverse."""
+    return _OPPOSITES.get(folded(key), "0" if presence(key) else "1")
+
+
+@lru_cache(4096)
+def is_missing(key: str) -> bool:
+    return folded(key) in _MISSING
+
+
+def is_id_header(name: Any) -> bool:
+    return isinstance(name, str) and _ID.fullmatch(name.strip()) is not None
+
+
+def is_sex_header(name: Any) -> bool:
+    return folded(str(name)) in ("sex", "gender", "性别", "性別")
+
+
+def is_class_header(name: Any) -> bool:
+    return folded(str(name)) in ("class", "label", "target", "outcome", "类别", "标签")
+
+
+def natural(key: str) -> tuple[float, str]:
+    """Sorts numbers by value, before text."""
+    is_number = re.fullmatch(r"[-+]?\d+([.,]\d+)?", key)
+    return float(key.replace(",", ".")) if is_number else float("inf"), key
