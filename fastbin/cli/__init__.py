@@ -13,7 +13,11 @@ COMMANDS = {
     "matrix": "matrix:matrix",
     "knn": "search:knn",
     "within": "search:within",
+    "cluster": "cluster:cluster",
     "pack": "pack:pack",
+    "info": "info:info",
+    "compare": "compare:compare",
+    "measures": "measures:measures",
 }
 
 

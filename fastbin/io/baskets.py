@@ -27,9 +27,9 @@ def _choose_delimiter(head: str) -> str:
 
 
 def read_baskets(path: Source, dialect: Dialect, id: Any) -> BitMatrix:
-    if has_ids := id is not None and id is not False:
-        if id not in (0, "1"):
-            raise FastbinError(f"a basket's id comes first on its line: use {option('id', '1')}")
+    has_ids = id is not None and id is not False
+    if has_ids and id not in (0, "1"):
+        raise FastbinError(f"a basket's id comes first on its line: use {option('id', '1')}")
     with open_text(path, dialect.encoding) as file:
         head = read_head(file, path, dialect)
         given = dialect.delimiter
@@ -67,7 +67,7 @@ def from_pairs(table: Table, id: Any, ignore: Any) -> BitMatrix:
     if len(names) != 2:
         remedy = f"; use {option('ignore', names[2:])}" if len(names) > 2 else ""
         raise FastbinError(
-            f"pairs have an id and an item, but {table.source} has the columns {some(names)}{remedy}"
+            f"pairs are an id and an item, but {table.source} has {some(names)}{remedy}"
         )
     ids, items = (arrow.whole(table.named[name].texts().dictionary_encode()) for name in names)
     row, code = (arrow.to_numbers(coded.indices, np.int32) for coded in (ids, items))

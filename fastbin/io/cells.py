@@ -47,7 +47,9 @@ def parse(data: Any, delimiter: str, width: int, keep_empty_lines: bool = False)
             pa.BufferReader(pa.py_buffer(data)),
             csv.ReadOptions(use_threads=False, block_size=len(data) + 64, column_names=names),
             csv.ParseOptions(
-                delimiter=delimiter, ignore_empty_lines=not keep_empty_lines, invalid_row_handler=on_ragged
+                delimiter=delimiter,
+                ignore_empty_lines=not keep_empty_lines,
+                invalid_row_handler=on_ragged,
             ),
             csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
         )

@@ -123,9 +123,9 @@ def _vote(cell: str, column: list[str]) -> str | None:
 
 def _is_header(first: list[str], rows: list[list[str]], pairs: bool) -> bool:
     numbered = first[1:] if not first[0] else first
-    if len(numbered) > 2 and numbered[0] in ("0", "1"):
-        if numbered == [str(at + int(numbered[0])) for at in range(len(numbered))]:
-            return True
+    start = int(numbered[:1] == ["1"])
+    if len(numbered) > 2 and all(cell == str(at) for at, cell in enumerate(numbered, start)):
+        return True
     if (
         words.is_id_header(first[0])
         and not words.is_missing(first[0])

@@ -103,7 +103,7 @@ def encode(
 
 
 def _transposed(tables: Sequence[Table], options: Options) -> tuple[list[Table], Options]:
-    """Columns as rows. `id` and `ignore` name the file's columns; `ignore` may name its rows too."""
+    """Columns as rows. `id` names a column of the file, and `ignore` its columns or rows."""
     turned, row_names = [], []
     for table in tables:
         header, ignored = Header(list(table.named)), []

@@ -124,7 +124,7 @@ class Guesser:
         return True
 
     def _two_valued(self, column: Evidence, kind: Any) -> Rule | None:
-        """The rule for a column whose present value is given for all columns, or is a known word."""
+        """The rule for a column whose value for yes is a known word, or was given for all."""
         if column.is_varied:
             return None
         if self.present and column.levels:
@@ -139,9 +139,9 @@ class Guesser:
         if set(column.states.values()) == {1} and kind == "asymmetric":
             self._ask_about_blanks(column)
         spelling = {state: key for key, state in reversed(column.states.items())}
-        return Rule(
-            column.name, kind, (spelling.get(0, "absent"), spelling.get(1, "present")), "presence"
-        )
+        unseen = words.opposite(next(iter(spelling.values()), "1"))
+        levels = spelling.get(0, unseen), spelling.get(1, unseen if spelling else "1")
+        return Rule(column.name, kind, levels, "presence")
 
     def _ask_about_blanks(self, column: Evidence) -> None:
         if self.options.blank is None and column.has_blanks:

@@ -44,7 +44,7 @@ class Options:
             raise TypeError("weights is a dict of {column: weight}")
 
     def given(self) -> dict[str, str]:
-        """The options that differ from their defaults, in a form that can be stored and compared."""
+        """The options that differ from their defaults, as text to store and compare."""
         stated = {field.name: (getattr(self, field.name), field.default) for field in fields(self)}
         shown = {name: _shown(value) for name, (value, _) in stated.items()}
         return {name: text for name, text in shown.items() if text != _shown(stated[name][1])}
@@ -83,7 +83,7 @@ class Header:
         self.positions = {name: at for at, name in enumerate(names)}
 
     def select(self, chosen: Any, what: str) -> list[Any]:
-        """Integers count from 0. Text is a name or, as on the command line, "2,5-9,last", from 1."""
+        """Integers count from 0. Text is a name, or a list such as "2,5-9,last", from 1."""
         found = (at for item in as_list(chosen) for at in self._find(item, what))
         return [self.names[at] for at in dict.fromkeys(found)]
 
