@@ -19,6 +19,7 @@ _HOMES = {
     "count_within": "search",
     "load": "io.loading",
     "Encoder": "tables.encoder",
+    "maxmin": "cluster.diversity",
     "measure": "measures",
     "Measure": "measures",
     "cdist": "pairwise",
@@ -35,11 +36,11 @@ __all__ = sorted(_HOMES)
 if TYPE_CHECKING:
     from fastbin.bits.matrix import BitMatrix as BitMatrix
     from fastbin.bits.packing import pack as pack
+    from fastbin.cluster.diversity import maxmin as maxmin
     from fastbin.distribution import histogram as histogram
     from fastbin.errors import FastbinError as FastbinError
     from fastbin.index import Index as Index
     from fastbin.io.loading import load as load
-    from fastbin.tables.encoder import Encoder as Encoder
     from fastbin.measures import Measure as Measure
     from fastbin.measures import measure as measure
     from fastbin.neighbors import NeighborsTransformer as NeighborsTransformer
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from fastbin.search import iter_within as iter_within
     from fastbin.search import knn as knn
     from fastbin.search import within as within
+    from fastbin.tables.encoder import Encoder as Encoder
 
 
 def __getattr__(name: str) -> Any:
