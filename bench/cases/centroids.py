@@ -1,5 +1,11 @@
 """The clustering methods that have centres, and the scores and summaries of a clustering."""
 
+import io
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
 import numpy as np
 
 import fastbin as fb
@@ -138,3 +144,141 @@ def mixture_molecules():
 @case(SECTION, "BernoulliMixture, 50,000 survey rows of 40 columns, k = 8, 10 rounds", quick=True)
 def mixture_survey():
     return mixture(survey(50_000, 40), 8)
+
+
+def labelled(n, k=16):
+    bits = molecules(n)
+    return bits, fb.cluster.KMeans(k, max_iter=3, random_state=0).fit_predict(bits)
+
+
+def close(ours, theirs):
+    assert abs(ours - theirs) < 1e-4 * abs(theirs)
+
+
+@case(SECTION, "Davies-Bouldin, 20,000 molecules", quick=True, covers=("cluster.davies_bouldin",))
+def davies_bouldin():
+    from sklearn.metrics import davies_bouldin_score
+
+    bits, labels = labelled(20_000)
+    rows = bits.to_numpy().astype(np.float32)
+    return Match(
+        lambda: fb.cluster.davies_bouldin(bits, labels),
+        {"scikit-learn": lambda: davies_bouldin_score(rows, labels)},
+        close,
+    )
+
+
+@case(SECTION, "Rand index, 1,000,000 labels", quick=True, covers=("cluster.agreement",))
+def agreement():
+    from sklearn.metrics import rand_score
+
+    x, y = np.random.default_rng(0).integers(50, size=(2, 1_000_000))
+    return Match(
+        lambda: fb.cluster.agreement(x, y), {"scikit-learn": lambda: rand_score(x, y)}, close
+    )
+
+
+@case(SECTION, "profile with medoids, 20,000 molecules, 16 clusters", covers=("cluster.profile",))
+def profile():
+    bits, labels = labelled(20_000)
+    rows = bits.to_numpy().astype(np.float32)
+
+    def by_products():
+        medoids = []
+        for members in (np.flatnonzero(labels == label) for label in range(16)):
+            own = rows[members]
+            shared, ones = own @ own.T, own.sum(axis=1)
+            alike = (shared / (ones[:, None] + ones - shared)).sum(axis=1, dtype=np.float64)
+            medoids.append(members[alike.argmax()])
+        return medoids
+
+    def check(ours, theirs):
+        assert [each.medoid for each in ours] == theirs
+
+    return Match(
+        lambda: fb.cluster.profile(bits, labels), {"BLAS, medoids only": by_products}, check
+    )
+
+
+@case(SECTION, "Newick text, 100,000 leaves", covers=("cluster.to_newick",))
+def newick():
+    from scipy.cluster.hierarchy import to_tree
+
+    n = 100_000
+    merges = np.column_stack([np.arange(2 * n - 2).reshape(-1, 2), np.zeros((n - 1, 2))])
+    sizes = np.ones(2 * n - 1)
+    for at in range(n - 1):
+        sizes[n + at] = sizes[2 * at] + sizes[2 * at + 1]
+    merges[:, 2], merges[:, 3] = np.linspace(0.1, 0.9, n - 1), sizes[n:]
+
+    def text(node):
+        if node.is_leaf():
+            return str(node.id)
+        sides = (f"{text(side)}:{node.dist - side.dist:.15g}" for side in (node.left, node.right))
+        return f"({','.join(sides)})"
+
+    def check(ours, theirs):
+        assert ours == theirs
+
+    return Match(
+        lambda: fb.cluster.to_newick(merges),
+        {"SciPy's to_tree": lambda: text(to_tree(merges)) + ";"},
+        check,
+    )
+
+
+PLOTS = ("heatmap", "column_map", "distance_histogram", "k_distance", "silhouettes", "profiles")
+
+
+@case(
+    SECTION,
+    "Every plot of 1,000,000 survey rows, beside the same of 1,000",
+    at_least=1 / 4,
+    covers=tuple(f"plot.{name}" for name in (*PLOTS, "dendrogram")),
+)
+def plots():
+    from matplotlib.figure import Figure
+
+    bits = survey(1_000_000, 40)
+    labels = fb.cluster.KMeans(8, random_state=0).fit_predict(bits)
+
+    def draw(n):
+        steps = np.arange(n - 1)
+        chain = np.column_stack([steps + 1, (steps + n - 1) * (steps > 0), steps / n, steps + 2])
+        for name in (*PLOTS, "dendrogram"):
+            given = (bits[:n],) if "distance" in name else (bits[:n], labels[:n])
+            ax = Figure().add_subplot()
+            getattr(fb.plot, name)(*[chain] if name == "dendrogram" else given, ax=ax)
+            ax.figure.savefig(io.BytesIO())
+
+    return Match(lambda: draw(1_000_000), {"1,000 rows": lambda: draw(1000)}, None)
+
+
+SCRIPT = """
+import sys, pandas, sklearn.cluster
+table = pandas.read_csv(sys.argv[1])
+labels = sklearn.cluster.KMeans(8, n_init=10, random_state=0).fit_predict(table.to_numpy("float32"))
+pandas.DataFrame({"cluster": labels}).to_csv(sys.argv[2], index_label="id")
+"""
+
+
+@case(SECTION, "fastbin cluster, k-means, CSV of 1,000,000 × 40", covers=("fastbin cluster",))
+def command():
+    folder = tempfile.TemporaryDirectory()
+    table, ours, theirs = (Path(folder.name, f"{name}.csv") for name in ("in", "ours", "theirs"))
+    cells = np.full((1_000_000, 80), ord(","), np.uint8)
+    cells[:, ::2], cells[:, -1] = survey(1_000_000, 40).to_numpy() + ord("0"), ord("\n")
+    table.write_bytes(",".join(f"q{at}" for at in range(40)).encode() + b"\n" + cells.tobytes())
+
+    def run(*arguments, folder=folder):  # The default keeps the folder until the case ends.
+        subprocess.run([sys.executable, *arguments], check=True)
+
+    def check(*_):
+        labels = [np.loadtxt(path, int, delimiter=",", skiprows=1)[:, 1] for path in (ours, theirs)]
+        assert fb.cluster.agreement(*labels, "adjusted_rand") > 0.99
+
+    return Match(
+        lambda: run("-m", "fastbin", "cluster", table, "--method=kmeans", "-k8", "-qo", ours),
+        {"pandas and scikit-learn": lambda: run("-c", SCRIPT, table, theirs)},
+        check,
+    )

@@ -1,11 +1,15 @@
 """The `fastbin` command: thin shells over the public API, a module per command."""
 
+import os
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
 from fastbin import __version__
+from fastbin.cli.signals import stopping_promptly
+from fastbin.errors import DISK_FULL, BusyError, TooLargeError
 from fastbin.spelling import as_flags
 
 # name: "module:function" in this package. Only the command that runs is imported.
@@ -14,11 +18,15 @@ COMMANDS = {
     "knn": "search:knn",
     "within": "search:within",
     "cluster": "cluster:cluster",
+    "discretize": "discretize:discretize",
     "pack": "pack:pack",
     "info": "info:info",
     "compare": "compare:compare",
     "measures": "measures:measures",
+    "warmup": "warmup:warmup",
 }
+
+NO_ROOM, BUSY, CLOSED_PIPE = 3, 75, 141  # Exit codes. 75 is EX_TEMPFAIL, and 141 as for SIGPIPE.
 
 
 class Failure(click.ClickException):
@@ -43,20 +51,26 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with as_flags():
-                return super().invoke(ctx)
+            with stopping_promptly(), as_flags():
+                result = super().invoke(ctx)
+                sys.stdout.flush()
+                return result
         except click.UsageError as error:
             command = (error.ctx or ctx).command_path
             raise Failure(f"{error.format_message()} See '{command} --help'.", 2) from None
         except BrokenPipeError:
-            raise  # click ends quietly, as `| head` expects
+            # Python would otherwise complain as it flushes standard output on the way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(CLOSED_PIPE)
         except OSError as error:
             named = error.filename and error.strerror
-            raise Failure(f"{error.filename}: {error.strerror}" if named else str(error)) from None
+            message = f"{error.filename}: {error.strerror}" if named else str(error)
+            raise Failure(message, NO_ROOM if error.errno in DISK_FULL else 1) from None
         except MemoryError as error:
-            raise Failure(f"out of memory. {error}") from None
+            raise Failure(f"out of memory. {error}", NO_ROOM) from None
         except (ValueError, TypeError) as error:
-            raise Failure(str(error)) from None
+            codes = {TooLargeError: NO_ROOM, BusyError: BUSY}
+            raise Failure(str(error), codes.get(type(error), 1)) from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -9,9 +9,11 @@ _HOMES = {
     "BernoulliMixture": "mixture",
     "Butina": "butina",
     "DBSCAN": "dbscan",
+    "CLIQUE": "clique",
     "IncompleteRowsWarning": "answers",
     "KMeans": "kmeans",
     "KModes": "kmodes",
+    "LVQ": "lvq",
     "Profile": "profiles",
     "agreement": "labelings",
     "davies_bouldin": "scatter",
@@ -29,11 +31,13 @@ if TYPE_CHECKING:
     from fastbin.cluster.agnes import AGNES as AGNES
     from fastbin.cluster.answers import IncompleteRowsWarning as IncompleteRowsWarning
     from fastbin.cluster.butina import Butina as Butina
+    from fastbin.cluster.clique import CLIQUE as CLIQUE
     from fastbin.cluster.dbscan import DBSCAN as DBSCAN
     from fastbin.cluster.hierarchy import linkage as linkage
     from fastbin.cluster.kmeans import KMeans as KMeans
     from fastbin.cluster.kmodes import KModes as KModes
     from fastbin.cluster.labelings import agreement as agreement
+    from fastbin.cluster.lvq import LVQ as LVQ
     from fastbin.cluster.mixture import BernoulliMixture as BernoulliMixture
     from fastbin.cluster.newick import to_newick as to_newick
     from fastbin.cluster.profiles import Profile as Profile

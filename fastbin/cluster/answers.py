@@ -9,6 +9,8 @@ takes `min_answered=0.5`, clusters the other rows, gives these the label -1, lis
     self.incomplete_ = kept.incomplete
 """
 
+import sys
+import traceback
 import warnings
 from numbers import Real
 from typing import Any, NamedTuple
@@ -18,6 +20,9 @@ import numpy as np
 from fastbin.bits import rows as storage
 from fastbin.bits.matrix import BitMatrix
 from fastbin.errors import FastbinError
+from fastbin.spelling import option
+
+_LIBRARIES = ("fastbin.", "sklearn.")
 
 
 class IncompleteRowsWarning(UserWarning):
@@ -78,6 +83,13 @@ def find_incomplete(X: BitMatrix | np.ndarray, min_answered: float = 0.5) -> np.
     return suspects[(n_questions - gaps[suspects]) / n_questions < min_answered]
 
 
+def _callers_level() -> int:
+    """The `stacklevel` at which a warning points at the user's own line."""
+    frames = enumerate(traceback.walk_stack(sys._getframe(1)), 1)
+    homes = ((level, frame.f_globals.get("__name__", "")) for level, (frame, _) in frames)
+    return next((level for level, home in homes if not home.startswith(_LIBRARIES)), 1)
+
+
 def keep_answered(X: BitMatrix | np.ndarray, min_answered: float = 0.5, fit: bool = True) -> Kept:
     """Set the incomplete rows aside, with a warning. In a `fit`, some row must remain."""
     incomplete = find_incomplete(X, min_answered)
@@ -86,15 +98,17 @@ def keep_answered(X: BitMatrix | np.ndarray, min_answered: float = 0.5, fit: boo
     lacking = f"under {100 * min_answered:g}% of the columns"
     if fit and len(incomplete) == len(X):
         raise FastbinError(
-            f"every row answers {lacking}; leave out the emptiest columns or lower min_answered"
+            f"every row answers {lacking}; "
+            f"leave out the emptiest columns, or use {option('min_answered', 0)}"
         )
     ids = getattr(X, "ids", None)
     shown = (incomplete[:5] if ids is None else ids[incomplete[:5]]).tolist()
     listed = ", ".join(map(repr, shown)) + ", ..." * (len(incomplete) > 5)
     warnings.warn(
         f"{len(incomplete):,} of {len(X):,} rows answer {lacking} and have the label -1 "
-        f"({'row' if ids is None else 'id'} {listed}); lower min_answered to cluster them",
+        f"({'row' if ids is None else 'id'} {listed}); "
+        f"{option('min_answered', 0)} clusters them too",
         IncompleteRowsWarning,
-        stacklevel=3,
+        stacklevel=_callers_level(),
     )
     return Kept(X[np.delete(np.arange(len(X)), incomplete)], incomplete)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
+from itertools import count
 from numbers import Integral, Real
 from typing import Any
 
@@ -20,6 +21,7 @@ from fastbin.errors import FastbinError
 from fastbin.host import thread_count
 
 Start = Callable[[Space, np.random.RandomState], Rounds]
+_TICKS = 50  # Of the progress bar, per start.
 
 
 class Centred(ClusterMixin, BaseEstimator):
@@ -83,15 +85,18 @@ class Centred(ClusterMixin, BaseEstimator):
         best: list[Fit] = []
 
         def steps(space: Space, seed: int) -> Iterator[Fit | None]:
-            rounds, fit = start(space, np.random.RandomState(seed)), None
-            for _ in range(n_steps):
+            """`_TICKS` times None, and the fit. Nobody knows when it will converge."""
+            rounds, ticked = start(space, np.random.RandomState(seed)), 0
+            for step in count(1):
+                check_cancelled()
                 try:
                     next(rounds)
                 except StopIteration as end:
-                    fit = fit or end.value
-                check_cancelled()
-                yield None
-            yield fit or _finish(rounds)
+                    yield from [*[None] * (_TICKS - ticked), end.value]
+                    return
+                due = int(_TICKS * min(1, max(step / n_steps, step / (step + 40))))
+                yield from [None] * (due - ticked)
+                ticked = due
 
         threads = thread_count(self.n_jobs)
         if side_by_side and n_init > 1 and threads > 1:
@@ -105,7 +110,7 @@ class Centred(ClusterMixin, BaseEstimator):
             )
         else:
             every_step = (fit for seed in seeds for fit in steps(space, seed))
-            fits = reporting(every_step, n_init * (n_steps + 1), self.progress)
+            fits = reporting(every_step, n_init * (_TICKS + 1), self.progress)
         for fit in fits:
             if fit is not None and (not best or fit.cost < best[0].cost):
                 best = [fit]
@@ -120,14 +125,6 @@ class Centred(ClusterMixin, BaseEstimator):
     def _new_rows(self, X: Any) -> BitMatrix:
         check_is_fitted(self)
         return in_layout(X, self._layout)
-
-
-def _finish(rounds: Rounds) -> Fit:
-    while True:
-        try:
-            next(rounds)
-        except StopIteration as end:
-            return end.value
 
 
 class NearestCentre(Centred):

@@ -32,11 +32,12 @@ class Labeling(NamedTuple):
 
 
 def read_labels(labels: Any, n_rows: int | None = None, noise: bool = True) -> Labeling:
-    """Labels of any type, or a fitted estimator's. Without `noise`, -1 is a label like any other."""
+    """Labels of any type, or a fitted estimator's. Without `noise`, -1 is an ordinary label."""
     labels = labels.labels_ if hasattr(labels, "labels_") else labels
     if labels is None or isinstance(labels, str) or not hasattr(labels, "__len__"):
         raise TypeError(f"labels are a sequence with one label per row, not {labels!r}")
     values = np.asarray(as_names(labels, len(labels) if n_rows is None else n_rows, "labels"))
+    found: list[Any]
     if (
         values.dtype.kind in "iu"
         and len(values)

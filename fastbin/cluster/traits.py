@@ -99,7 +99,7 @@ class Background:
         scores = np.nan_to_num(np.minimum(abs(gaps), 1) * (answers / size))
         # "Not red" says less than "green" does, so it has to be clearly more telling.
         ranks = scores * np.where(gaps > 0, 1, np.where(self.nominal, 0.5, 1 - 1e-9))
-        lines = np.flatnonzero(ranks > 0)
+        lines = np.flatnonzero(ranks > ranks.max(initial=0) / 8)  # Far behind the best is chance.
         if not self.bits.groups and len(lines) > top:
             lines = lines[ranks[lines] >= np.partition(ranks[lines], -top)[-top]]
         found: dict[int, Trait] = {}
