@@ -19,6 +19,7 @@ _HOMES = {
     "count_within": "search",
     "load": "io.loading",
     "Encoder": "tables.encoder",
+    "VDM": "tables.vdm",
     "maxmin": "cluster.diversity",
     "measure": "measures",
     "Measure": "measures",
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
     from fastbin.search import knn as knn
     from fastbin.search import within as within
     from fastbin.tables.encoder import Encoder as Encoder
+    from fastbin.tables.vdm import VDM as VDM
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,135 @@
+"""Discretisation by the discernibility matrix, after Liu and Zeng (2007)."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+
+from fastbin.discretize.base import Discretizer, Labelled
+from fastbin.discretize.counts import TIE, Counts, entropy_terms, gain, size
+from fastbin.errors import FastbinError
+from fastbin.kernels.jit import inline, kernel
+
+
+class Discernibility(Discretizer):
+    """Merge neighbouring intervals that hold the same set of classes, and then the small ones.
+
+    An interval of fewer than `min_samples` rows joins the neighbour with which it has less mutual
+    information between interval and class, or the left one on a tie. Intervals of under half the
+    square root of the number of rows go first, smallest first. Of the rest, the one whose merge
+    has the least mutual information goes first. Ties go to the leftmost.
+
+    `min_samples` is a number of rows, or a share of them below 1. The default is a tenth of the
+    rows, or half the rarest class if that is less. Classes smaller than the square root of the
+    number of rows do not count as the rarest.
+
+    >>> X, y = [[1], [2], [3], [4], [5], [6], [7]], list("aabaabb")
+    >>> Discernibility(min_samples=1).fit(X, y).cuts_
+    [array([2.5, 3.5, 5.5])]
+    >>> Discernibility(min_samples=2).fit(X, y).cuts_
+    [array([3.5, 5.5])]
+    """
+
+    def __init__(self, min_samples: float | None = None, *, n_jobs: int | None = None) -> None:
+        self.min_samples = min_samples
+        self.n_jobs = n_jobs
+
+    def _find_cuts(self, rows: Labelled) -> list[np.ndarray]:
+        given = self.min_samples
+        is_count = isinstance(given, Integral) and int(given) >= 1
+        if not (given is None or is_count or (isinstance(given, Real) and 0 < float(given) < 1)):
+            raise FastbinError(
+                f"min_samples is a whole number of rows from 1, or a share below 1, not {given!r}"
+            )
+        terms = entropy_terms(len(rows.codes))
+
+        def cuts(counts: Counts) -> np.ndarray:
+            n_rows, sizes = len(counts.values), counts.class_sizes
+            if given is None:
+                least = min(n_rows / 10, sizes[sizes**2 >= n_rows].min(initial=n_rows) / 2)
+            else:
+                least = min(given, n_rows) if is_count else round(given * n_rows, 6)
+            return merged_cuts(counts, terms, math.ceil(least), math.sqrt(n_rows) / 2)
+
+        return self._each_column(rows, cuts)
+
+
+def merged_cuts(counts: Counts, terms: np.ndarray, min_samples: int, tiny: float) -> np.ndarray:
+    """Intervals of fewer than `tiny` rows merge in order of size, the others of information.
+
+    By information alone, the first large interval would swallow the rest, since its mutual
+    information with any tiny neighbour is near 0. By size alone, a long stretch of one class would
+    end up in several pieces.
+    """
+    edges = _merge_same_classes(counts.below)
+    smallest = 1
+    while smallest < min(tiny, min_samples) and len(edges) > 2:
+        edges, smallest = _merge_of_size(counts.below, terms, edges, smallest)
+    return counts.cuts(_merge_least_informative(counts.below, terms, edges, min_samples)[1:-1])
+
+
+@kernel
+def _merge_same_classes(below: np.ndarray) -> np.ndarray:
+    """The edges whose entry in the discernibility matrix is not 0, and the two ends."""
+    edges, kept = np.zeros(len(below) + 1, np.int64), 1
+    for edge in range(1, len(below) - 1):
+        differ = False
+        for code in range(below.shape[1] - 1):
+            here = below[edge, code]
+            differ |= (here > below[edge - 1, code]) != (below[edge + 1, code] > here)
+        edges[kept] = edge
+        kept += differ
+    edges[kept] = len(below) - 1
+    return edges[: kept + 1]
+
+
+@inline
+def _goes_left(left: float, right: float) -> bool:
+    return left <= right + TIE
+
+
+@kernel
+def _merge_of_size(
+    below: np.ndarray, terms: np.ndarray, edges: np.ndarray, n_rows: int
+) -> tuple[np.ndarray, int]:
+    """Merge the intervals of `n_rows` rows, from the left and in place. None is smaller.
+
+    Returns the edges and the least size that may be left. There are at most n / `n_rows`
+    intervals, so the passes for all sizes together take n log n steps.
+    """
+    kept, smallest = 1, below[-1, -1]
+    for at in range(1, len(edges)):
+        low, high, is_last = edges[kept - 1], edges[at], at == len(edges) - 1
+        if size(below, low, high) > n_rows or (is_last and kept == 1):
+            smallest = min(smallest, size(below, low, high))
+            edges[kept] = high
+            kept += 1
+        elif kept > 1:
+            left = gain(below, terms, edges[kept - 2], low, high)
+            if is_last or _goes_left(left, gain(below, terms, low, high, edges[at + 1])):
+                edges[kept - 1] = high
+    return edges[:kept], smallest
+
+
+@kernel
+def _merge_least_informative(
+    below: np.ndarray, terms: np.ndarray, edges: np.ndarray, min_samples: int
+) -> np.ndarray:
+    """Quadratic in the number of intervals, which by now is at most twice the root of n."""
+    gains, count = np.full(len(edges), np.inf), len(edges)
+    first, last = 1, count - 2  # The edges whose gains are out of date.
+    while True:
+        for at in range(max(first, 1), min(last, count - 2) + 1):
+            low, cut, high = edges[at - 1], edges[at], edges[at + 1]
+            is_open = min(size(below, low, cut), size(below, cut, high)) < min_samples
+            gains[at] = gain(below, terms, low, cut, high) if is_open else np.inf
+        best = 0
+        for at in range(1, count - 1):
+            if not _goes_left(gains[best], gains[at]):
+                best = at
+        if best == 0:
+            return edges[:count]
+        count -= 1
+        for at in range(best, count):
+            edges[at], gains[at] = edges[at + 1], gains[at + 1]
+        first, last = best - 1, best
