@@ -1,5 +1,9 @@
 """The errors that fastbin raises for input it cannot serve."""
 
+import errno
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 class FastbinError(ValueError):
     """Base class. The message says what is wrong, where, and what to do."""
@@ -15,3 +19,7 @@ class TooLargeError(FastbinError):
 
 class FileFormatError(FastbinError):
     """A file is damaged, or is not what its name or the options say."""
+
+
+class BusyError(FastbinError):
+    """Another run is writing the same output."""

@@ -1,6 +1,7 @@
 """What this process may use: cores and memory."""
 
 import os
+import re
 from contextlib import suppress
 from functools import cache
 from numbers import Integral
@@ -43,13 +44,30 @@ def available_memory() -> int:
             for group in (Path(path), *Path(path).parents) if name else ():
                 with suppress(OSError, ValueError):  # The file is absent, or says "max".
                     limit = Path(f"/sys/fs/cgroup/{controllers}{group}/{name}").read_text()
-                    limits.append(int(limit) - psutil.Process().memory_info().rss)
+                    limits.append(int(limit) - resident_memory())
     return max(0, min(limits))
 
 
 def format_size(n_bytes: float) -> str:
     power = min(5, (len(str(int(n_bytes))) - 1) // 3)
     return f"{n_bytes / 1000**power:,.1f} {('bytes', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
+
+
+def parse_size(size: int | float | str) -> int:
+    """A memory bound in bytes, from a number or from text.
+
+    >>> parse_size("2GB"), parse_size("512 MiB")
+    (2000000000, 536870912)
+    """
+    found = re.fullmatch(
+        r"\s*(\d+\.?\d*(?:e\+?\d\d?)?)\s*(?:([kmgt])(i?))?b?\s*", str(size).lower()
+    )
+    if not found:
+        raise FastbinError(f"cannot read the memory bound {size!r}; write as in 2GB or 512MiB")
+    base, power = 1024 if found[3] else 1000, " kmgt".index(found[2] or " ")
+    if (n_bytes := int(float(found[1]) * base**power)) < 10**6:
+        raise FastbinError(f"a memory bound of {size} is under 1 MB; write as in 2GB or 512MiB")
+    return n_bytes
 
 
 def require_memory(n_bytes: int, what: str, ways_out: str) -> None:
@@ -59,6 +77,12 @@ def require_memory(n_bytes: int, what: str, ways_out: str) -> None:
             f"{what} needs {format_size(n_bytes)}, but {format_size(free)} of memory is free; "
             + ways_out
         )
+
+
+def resident_memory() -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)
 
 
 def peak_memory() -> int:

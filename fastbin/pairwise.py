@@ -6,9 +6,15 @@ w           column weights: one per column, or {column: weight} with 1 for the r
 min_shared  a pair with fewer columns known in both rows is NaN
 n_jobs      threads; by default every core this process may use
 progress    True, False or a function of (done, total); by default a bar for long work
-out         a float32 or float64 array or memmap to fill, whose dtype then decides
+out         a float32 or float64 array or memmap to fill, whose dtype then decides; or a path,
+            which is written in a way that can be resumed. A `.npy` file comes back mapped, and
+            for a `.csv` the result is its path
+memory      a bound on the working memory, such as "2GB"; by default, half of what is free
+client      a `distributed.Client` whose workers do the work
 """
 
+from math import prod
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -35,6 +41,8 @@ def pdist(
     dtype: DTypeLike = np.float64,
     w: Any = None,
     min_shared: int = 1,
+    memory: int | str | None = None,
+    client: Any = None,
     n_jobs: int | None = None,
     progress: Progress = None,
 ) -> np.ndarray:
@@ -44,7 +52,7 @@ def pdist(
     [0.333, 1.0, 1.0]
     """
     problem = pose(X, None, metric, w, min_shared)
-    return fill_matrix(problem, "distance", True, out, dtype, n_jobs, progress)
+    return _matrix(problem, "distance", True, (X,), out, dtype, memory, client, n_jobs, progress)
 
 
 def cdist(
@@ -56,6 +64,8 @@ def cdist(
     dtype: DTypeLike = np.float64,
     w: Any = None,
     min_shared: int = 1,
+    memory: int | str | None = None,
+    client: Any = None,
     n_jobs: int | None = None,
     progress: Progress = None,
 ) -> np.ndarray:
@@ -65,7 +75,7 @@ def cdist(
     [[0.25, 1.0]]
     """
     problem = pose(X, Y, metric, w, min_shared)
-    return fill_matrix(problem, "distance", False, out, dtype, n_jobs, progress)
+    return _matrix(problem, "distance", False, (X, Y), out, dtype, memory, client, n_jobs, progress)
 
 
 def similarity(
@@ -77,6 +87,8 @@ def similarity(
     dtype: DTypeLike = np.float64,
     w: Any = None,
     min_shared: int = 1,
+    memory: int | str | None = None,
+    client: Any = None,
     n_jobs: int | None = None,
     progress: Progress = None,
 ) -> np.ndarray:
@@ -86,7 +98,9 @@ def similarity(
     [[1.0, -1.0], [-1.0, 1.0]]
     """
     problem = pose(X, Y, metric, w, min_shared)
-    return fill_matrix(problem, "similarity", False, out, dtype, n_jobs, progress)
+    return _matrix(
+        problem, "similarity", False, (X, Y), out, dtype, memory, client, n_jobs, progress
+    )
 
 
 def paired(
@@ -140,6 +154,47 @@ def contingency(
     return out[0], out[1], out[2], out[3]
 
 
+def _matrix(
+    problem: Problem,
+    form: str,
+    condensed: bool,
+    given: tuple[Any, ...],
+    out: Any,
+    dtype: DTypeLike,
+    memory: int | str | None,
+    client: Any,
+    n_jobs: int | None,
+    progress: Progress,
+) -> np.ndarray:
+    to_file = out is not None and isinstance(out, str | PathLike)
+    if memory is None and client is None and not to_file:
+        return fill_matrix(problem, form, condensed, out, dtype, n_jobs, progress)
+    from fastbin.jobs import job, mapped, matrices
+
+    settings = job.Settings(memory, client, n_jobs, progress)
+    if not to_file:
+        out = _make_room(problem, condensed, out, dtype)
+        return matrices.fill_array(problem, form, out, settings)
+    mapped.refuse_inputs(out, *given)
+    return matrices.write_matrix(problem, form, condensed, out, dtype, settings)
+
+
+def matrix_shape(problem: Problem, condensed: bool) -> tuple[int, ...]:
+    n, m = len(problem.x), len(problem.y)
+    return (n * (n - 1) // 2,) if condensed else (n, m)
+
+
+def _make_room(problem: Problem, condensed: bool, out: Any, dtype: DTypeLike) -> np.ndarray:
+    shape = matrix_shape(problem, condensed)
+    if out is not None:
+        _check_out(out, shape, problem)
+        return out
+    dtype = check_dtype(dtype)
+    what = f"the matrix of {len(problem.x):,} × {len(problem.y):,} rows"
+    require_memory(dtype.itemsize * prod(shape), what, _WAYS_OUT)
+    return np.empty(shape, dtype)
+
+
 def fill_matrix(
     problem: Problem,
     form: str,
@@ -153,14 +208,7 @@ def fill_matrix(
     check_n_jobs(n_jobs)
     problem.measure.require(form)
     n, m = len(problem.x), len(problem.y)
-    shape = (n * (n - 1) // 2,) if condensed else (n, m)
-    if out is None:
-        dtype = check_dtype(dtype)
-        size = dtype.itemsize * (shape[0] if condensed else n * m)
-        require_memory(size, f"the matrix of {n:,} × {m:,} rows", _WAYS_OUT)
-        out = np.empty(shape, dtype)
-    else:
-        _check_out(out, shape, problem)
+    out = _make_room(problem, condensed, out, dtype)
     target = out
     # Strips run along Y, so they should be long and, in the output, contiguous.
     turned = m < min(n, 48) or (n > 48 and abs(out.strides[0]) < abs(out.strides[-1]))

@@ -2,13 +2,16 @@
 
 Thresholds are inclusive, ties go to the lower index, and NaN is never a hit. With Y=None the
 rows of X are searched among themselves: a row is not its own neighbour, but its duplicates are.
-The shared keywords are those of `fastbin.pairwise`.
+The shared keywords are those of `fastbin.pairwise`. Here `out` is the path of a CSV or Parquet
+file, which gets the lines of the result's `to_frame()`, and the call returns that path.
 """
 
 from collections.abc import Iterator
 from functools import partial
 from numbers import Integral
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import Any, overload
 
 import numpy as np
 
@@ -24,7 +27,11 @@ from fastbin.results import Neighbors, Pairs
 _PAIR_BYTES = 64  # 32 in the result, and as many while it is sorted.
 
 
-def knn(
+@overload
+def knn(*args: Any, out: str | PathLike[str], **options: Any) -> Path: ...
+@overload
+def knn(*args: Any, out: None = None, **options: Any) -> Neighbors: ...
+def knn(  # type: ignore[misc]
     X: Any,
     Y: Any = None,
     k: int = 10,
@@ -32,11 +39,14 @@ def knn(
     *,
     max_distance: float | None = None,
     min_similarity: float | None = None,
+    out: str | PathLike[str] | None = None,
     w: Any = None,
     min_shared: int = 1,
+    memory: int | str | None = None,
+    client: Any = None,
     n_jobs: int | None = None,
     progress: Progress = None,
-) -> Neighbors:
+) -> Neighbors | Path:
     """For each row of X, its k nearest rows of Y, within a threshold if one is given.
 
     >>> knn([1, 0, 0, 0], [[0, 1, 1, 0], [1, 1, 0, 0], [1, 0, 1, 0]], k=2).indices.tolist()
@@ -46,21 +56,32 @@ def knn(
         raise TypeError(f"the second argument is the rows to search; write k={Y}")
     problem = pose(X, Y, metric, w, min_shared)
     reach = Reach.of(problem.measure, max_distance, min_similarity)
-    return find_nearest(problem, reach, k, Y is None, n_jobs, progress)
+    if out is None and memory is None and client is None:
+        return find_nearest(problem, reach, k, Y is None, n_jobs, progress)
+    return _as_job(
+        problem, reach, check_k(problem, k, Y is None), X, Y, out, memory, client, n_jobs, progress
+    )
 
 
-def within(
+@overload
+def within(*args: Any, out: str | PathLike[str], **options: Any) -> Path: ...
+@overload
+def within(*args: Any, out: None = None, **options: Any) -> Pairs: ...
+def within(  # type: ignore[misc]
     X: Any,
     Y: Any = None,
     metric: Any = None,
     *,
     max_distance: float | None = None,
     min_similarity: float | None = None,
+    out: str | PathLike[str] | None = None,
     w: Any = None,
     min_shared: int = 1,
+    memory: int | str | None = None,
+    client: Any = None,
     n_jobs: int | None = None,
     progress: Progress = None,
-) -> Pairs:
+) -> Pairs | Path:
     """Every pair within a threshold, sorted by (i, j).
 
     With Y=None each pair comes once, as i < j, or both ways if the measure is not symmetric.
@@ -71,7 +92,9 @@ def within(
     """
     problem = pose(X, Y, metric, w, min_shared)
     reach = threshold(problem, max_distance, min_similarity)
-    return find_pairs(problem, reach, Y is None, n_jobs, progress)
+    if out is None and memory is None and client is None:
+        return find_pairs(problem, reach, Y is None, n_jobs, progress)
+    return _as_job(problem, reach, None, X, Y, out, memory, client, n_jobs, progress)
 
 
 def iter_within(
@@ -143,12 +166,40 @@ def find_nearest(
     memory: Memory = None,
 ) -> Neighbors:
     check_n_jobs(n_jobs)
-    x, y, k = problem.x, problem.y, check_k(problem, k, same)
-    ways_out = "lower k, search some rows at a time, or write to disk with out='file.parquet'"
-    require_memory(34 * len(x) * k, f"{k:,} neighbours for each of {len(x):,} rows", ways_out)
-    own = np.arange(len(x)) if same else None
+    k = check_k(problem, k, same)
+    _check_neighbours_fit(len(problem.x), k)
+    own = np.arange(len(problem.x)) if same else None
     found = collect.top_k(problem, reach, k, own, n_jobs, progress, memory)
-    return Neighbors(*found, (len(x), len(y)), same and problem.measure.symmetric, x.ids, y.ids)
+    return _as_neighbors(problem, same, found)
+
+
+def _check_neighbours_fit(n: int, k: int) -> None:
+    ways_out = "lower k, search some rows at a time, or write to disk with out='file.parquet'"
+    require_memory(34 * n * k, f"{k:,} neighbours for each of {n:,} rows", ways_out)
+
+
+def _as_job(
+    problem: Problem, reach: Reach, k: int | None, X: Any, Y: Any, out: Any, *how: Any
+) -> Any:
+    from fastbin.jobs import job, mapped, searches
+
+    settings, same = job.Settings(*how), Y is None
+    if out is not None:
+        if not job.is_path(out):
+            raise TypeError(f"out must be the path of a table, not {type(out).__name__}")
+        mapped.refuse_inputs(out, X, Y)
+        searches.write_pairs(problem, reach, k, same, out, settings)
+        return Path(out)
+    _check_neighbours_fit(len(problem.x), k or 0)
+    found = searches.gather(problem, reach, k, same, settings)
+    return (_as_neighbors if k else _as_pairs)(problem, same, found)
+
+
+def _as_neighbors(problem: Problem, same: bool, found: Any) -> Neighbors:
+    x, y = problem[:2]
+    indices, distances, similarities = found
+    self_join = same and problem.measure.symmetric
+    return Neighbors(indices, distances, similarities, (len(x), len(y)), self_join, x.ids, y.ids)
 
 
 def _as_pairs(problem: Problem, same: bool, columns: Any) -> Pairs:
@@ -192,8 +243,8 @@ def find_pairs(
         count += len(hits.i)
         if count > 1 << 22 and not room:
             room = available_memory()
-            _check_room(_surely_at_least(plan, reach, scanner.upper), room)
-        _check_room(count if room else 0, room)
+            check_room(_surely_at_least(plan, reach, scanner.upper), room)
+        check_room(count if room else 0, room)
     place, key = np.concatenate(places), np.concatenate(keys)
     del places, keys
     order = place.argsort()
@@ -210,7 +261,7 @@ def _surely_at_least(plan: Plan, reach: Reach, upper: bool) -> int:
     return int((seen - 6 * seen**0.5) / size * n * m) // (1 + upper)
 
 
-def _check_room(count: int, room: int) -> None:
+def check_room(count: int, room: int) -> None:
     if count * _PAIR_BYTES > room:
         raise TooLargeError(
             f"there are at least {count:,} pairs, which need {format_size(count * _PAIR_BYTES)}, "

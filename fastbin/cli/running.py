@@ -63,6 +63,7 @@ class Meter:
 @dataclass
 class Run:
     n_jobs: int | None
+    as_json: bool = False
     progress: Meter = field(default_factory=Meter)
     summary: dict[str, Any] = field(default_factory=dict)
     """What --json prints: to standard output if it names an "output", else to standard error."""
@@ -83,7 +84,7 @@ def run_options(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_run(*args: Any, threads: int | None, quiet: bool, as_json: bool, **given: Any) -> None:
         if threads == 0:
             raise click.BadParameter("give 1 or more.", param_hint="--threads")
-        run, began = Run(threads), time.monotonic()
+        run, began = Run(threads, as_json), time.monotonic()
         with ExitStack() as stack:
             if quiet:
                 stack.enter_context(redirect_stderr(io.StringIO()))

@@ -7,14 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary name that becomes `path` on success and is removed on failure."""
+def final_path(path: str | os.PathLike[str]) -> Path:
+    """The file that writing to `path` replaces, with links followed."""
     final = Path(os.path.realpath(path))
     if not final.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: the folder {final.parent} does not exist")
     if final.exists() and not final.is_file():
         raise FileExistsError(f"cannot write {path}: it is a folder or a device; name a file")
+    return final
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary name that becomes `path` on success and is removed on failure."""
+    final = final_path(path)
     unfinished = final.with_name(f".{uuid.uuid4().hex[:12]}.unfinished")
     try:
         yield unfinished

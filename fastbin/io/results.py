@@ -73,11 +73,18 @@ def write_table(
 
 
 def write_csv(
-    file: IO[bytes], names: Sequence[Any] | None, batches: Iterable[Batch], delimiter: str = ","
+    file: IO[bytes],
+    names: Sequence[Any] | None,
+    batches: Iterable[Batch],
+    delimiter: str = ",",
+    converter: "Converter | None" = None,
 ) -> None:
-    """Append to an open stream. Without `names` there is no header."""
+    """Append to an open stream. Without `names` there is no header.
+
+    Calls that share a `converter` convert their ids only once.
+    """
     between, nothing, newline = map(arrow.text_scalar, (delimiter, "", "\n"))
-    converter = _Converter(delimiter)
+    converter = converter or Converter(delimiter)
 
     def cells(column: Any) -> pa.Array:
         if not _is_block(column):
@@ -107,7 +114,7 @@ def _part(column: Any, rows: slice) -> Any:
 def _write_parquet(file: IO[bytes], names: Sequence[Any], batches: Iterable[Batch]) -> None:
     import pyarrow.parquet as pq
 
-    names, converter = [str(name) for name in names], _Converter(None)
+    names, converter = [str(name) for name in names], Converter(None)
     with ExitStack() as stack:
         writer = None
         for batch in batches:
@@ -121,7 +128,7 @@ def _write_parquet(file: IO[bytes], names: Sequence[Any], batches: Iterable[Batc
             pq.write_table(pa.Table.from_arrays([arrow.from_texts([])] * len(names), names), file)
 
 
-class _Converter:
+class Converter:
     """Columns as Arrow arrays: typed or, given a delimiter, as the text of CSV cells."""
 
     def __init__(self, delimiter: str | None) -> None:

@@ -9,6 +9,7 @@ import hashlib
 import os
 import pickle
 import sys
+import tempfile
 import uuid
 from contextlib import suppress
 from functools import cache
@@ -27,6 +28,16 @@ def folders() -> list[Path]:
     user = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     beside_code = Path(__file__).parent / "__pycache__"
     return [beside_code, user / "fastbin"] if user.is_absolute() else [beside_code]
+
+
+def writable_folder() -> Path | None:
+    """Where new entries go, if anywhere."""
+    for folder in folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=folder):
+                return folder
+    return None
 
 
 @cache
