@@ -47,7 +47,7 @@ def _weights(ctx: Any, parameter: Any, given: tuple[str, ...]) -> dict[str, floa
             columns, _, weight = pair.rpartition("=")
             if not columns:
                 raise click.BadParameter(f"write COLUMN=WEIGHT, not {pair!r}.")
-            weights[columns] = click.FLOAT.convert(weight, parameter, ctx)
+            weights[columns] = click.FLOAT(weight, parameter, ctx)
     return weights
 
 
@@ -94,6 +94,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--header/--no-header": {"default": None, "help": "Whether the first row names the columns."},
     "--delimiter": {"metavar": "CHARACTER", "help": "What separates cells: ';', tab, space."},
     "--skip": {"type": click.IntRange(0), "metavar": "N", "help": "Lines to skip at the top."},
+    "--footer": {"type": click.IntRange(0), "metavar": "N", "help": "Lines to skip at the end."},
     "--encoding": {"metavar": "NAME", "help": "The text encoding, if not UTF-8: gbk, utf-16."},
     "--sheet": {"metavar": "NAME", "help": "The sheet of a workbook."},
     "--transpose": _flag("The file's columns are the rows to compare."),

@@ -17,6 +17,7 @@ from fastbin.io.text import Source, open_text, read_line
 from fastbin.spelling import option, some
 from fastbin.tables.columns import Table
 from fastbin.tables.options import Header
+from fastbin.tables.words import is_id_header, key_of
 
 
 def _choose_delimiter(head: str) -> str:
@@ -35,7 +36,7 @@ def read_baskets(path: Source, dialect: Dialect, id: Any) -> BitMatrix:
         given = dialect.delimiter
         delimiter = _choose_delimiter(head) if given is None else as_delimiter(given)
         lines = chain(head.split("\n"), iter(lambda: read_line(file, path), ""))
-        ids = []
+        ids: Any = []
 
         def baskets() -> Iterator[list[str]]:
             reader, line = split_lines(lines, delimiter), 0
@@ -54,7 +55,20 @@ def read_baskets(path: Source, dialect: Dialect, id: Any) -> BitMatrix:
         bits = BitMatrix.from_sets(baskets())
     if not len(bits):
         raise FileFormatError(f"{path} has no rows")
-    return replace(bits, ids=ids) if has_ids else bits
+    if (spellings := list(map(str, bits.columns or ()))) != list(map(key_of, spellings)):
+        row, code, _ = bits.cells()
+        return _by_level(row, code, spellings, len(bits), ids or None)
+    return replace(bits, ids=ids or None)
+
+
+def _by_level(
+    row: np.ndarray, code: np.ndarray, spellings: list[str], n_rows: int, ids: Any
+) -> BitMatrix:
+    """Spellings of one item, such as the two Unicode forms of é, share its column."""
+    items = {"": -1}
+    merged = [items.setdefault(key_of(spelling), len(items) - 1) for spelling in spellings]
+    code = np.array(merged, np.int32).take(code)
+    return from_item_codes(row[code >= 0], code[code >= 0], list(items)[1:], n_rows, ids)
 
 
 def from_pairs(table: Table, id: Any, ignore: Any) -> BitMatrix:
@@ -62,6 +76,8 @@ def from_pairs(table: Table, id: Any, ignore: Any) -> BitMatrix:
     header = Header(list(table.named))
     ignored = header.select(ignore, "ignore")
     names = [name for name in header.names if name not in ignored]
+    if id is None and "item" in str(names[:1]).lower():
+        id = next((name for name in names[1:] if is_id_header(name)), None)
     if id is not None:
         names = list(dict.fromkeys([header.one(id, "id"), *names]))
     if len(names) != 2:
@@ -77,8 +93,4 @@ def from_pairs(table: Table, id: Any, ignore: Any) -> BitMatrix:
         raise FileFormatError(
             f"{table.source}: pair {at + 1}, of {spellings[code[at]]!r}, has no id"
         )
-    if "" in spellings:
-        blank = spellings.index("")
-        row, code = row[code != blank], code[code != blank]
-        code, spellings = code - (code > blank), spellings[:blank] + spellings[blank + 1 :]
-    return from_item_codes(row, code, spellings, len(row_ids), row_ids)
+    return _by_level(row, code, spellings, len(row_ids), row_ids)

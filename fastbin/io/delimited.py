@@ -13,10 +13,23 @@ import numpy as np
 from fastbin.errors import FileFormatError
 from fastbin.host import thread_count
 from fastbin.io import cells
-from fastbin.io.layout import Layout, find_layout, ragged, single_spaced, split_lines, unique_names
-from fastbin.io.text import BLOCK, Source, not_text, read_block, read_line
-from fastbin.tables.columns import Column, Table
+from fastbin.io.header import unique_names
+from fastbin.io.layout import Layout, find_layout, ragged, single_spaced, split_lines
+from fastbin.io.text import (
+    BLOCK,
+    Source,
+    not_text,
+    read_line,
+    whole_rows,
+    without_footer,
+    without_last,
+)
+from fastbin.spelling import option
+from fastbin.tables.columns import Coded, Column, Table
+from fastbin.tables.words import is_total
 
+_BYTES_PER_COLUMN = 2000
+"""In a block at least, since the reader has a fixed cost for each column of each block."""
 _SHORT_CUT_AFTER = 2
 """Blocks. A small file is read sooner than Numba is imported."""
 
@@ -28,6 +41,7 @@ class Dialect:
     header: bool | None = None
     delimiter: str | None = None
     skip: int = 0
+    footer: int | None = None
     encoding: str | None = None
     sheet: str | None = None
     pairs: bool = False
@@ -42,28 +56,28 @@ def read_head(file: IO[str], path: Source, dialect: Dialect) -> str:
     for _ in range(dialect.skip):
         if not read_line(file, path):
             break
-    head = _whole_rows(file, path, BLOCK).removeprefix("\ufeff")
+    head = whole_rows(file, path, BLOCK).removeprefix("\ufeff")
     if "\0" in head:
-        raise not_text(path, dialect.encoding)
+        raise not_text(path, dialect.encoding, " (it has NUL characters)")
     while (
-        head.count("\n") < 10
-        and len(head) < 16 * BLOCK
-        and (more := _whole_rows(file, path, BLOCK))
+        head.count("\n") < 10 and len(head) < 16 * BLOCK and (more := whole_rows(file, path, BLOCK))
     ):
         head += more
     return head
 
 
-def _whole_rows(file: IO[str], path: Source, size: int) -> str:
-    """A block that does not end inside a quoted cell."""
-    block = read_block(file, path, size)
-    if '"' not in block:
-        return block
-    lines, is_open, spare = [block], block.count('"') % 2, BLOCK
-    while is_open and spare > 0 and (line := read_block(file, path, 0)):
-        lines.append(line)
-        is_open, spare = (is_open + line.count('"')) % 2, spare - len(line)
-    return "".join(lines)
+def _refuse_totals(first: Column, path: Source) -> None:
+    if len(first) < 3:
+        return
+    if isinstance(first.cells, Coded):
+        last = first.cells.texts[first.cells.codes()[-1]]
+    else:
+        last = first.cells[-1].as_py()
+    if is_total(last) and first.tally[last] == 1:
+        raise FileFormatError(
+            f"{path} ends in a row named {last!r}; leave it out with {option('footer', 1)}, "
+            f"or keep it with {option('footer', 0)}"
+        )
 
 
 def _varied(layout: Layout) -> np.ndarray:
@@ -74,6 +88,8 @@ def _varied(layout: Layout) -> np.ndarray:
 
 def read(file: IO[str], path: Source, dialect: Dialect) -> Table:
     head = read_head(file, path, dialect)
+    if not (following := whole_rows(file, path, BLOCK)):
+        head = without_last(head, dialect.footer or 0)
     layout = find_layout(head, path, dialect.header, dialect.delimiter, dialect.pairs)
     varied, sample = _varied(layout), layout.sample
     unnamed = [at for at, name in enumerate(layout.names) if not name]
@@ -82,9 +98,11 @@ def read(file: IO[str], path: Source, dialect: Dialect) -> Table:
         unread = dialect.unread(unique_names(list(layout.names)))
     has_ids = 0.9 * len(sample) <= len({row[0] for row in sample if row[0]})
     gatherer = cells.Gatherer(varied, unread, dialect.blanks_are_answers and not has_ids)
-    size = min(max(BLOCK, 2000 * len(varied)), 16 * BLOCK)
+    size = min(max(BLOCK, _BYTES_PER_COLUMN * len(varied)), 16 * BLOCK)
     first = head.split("\n", layout.first_line)[-1]
-    blocks = chain([first] if first else [], iter(lambda: _whole_rows(file, path, size), ""))
+    blocks = filter(None, chain([first, following], iter(lambda: whole_rows(file, path, size), "")))
+    if following and dialect.footer:
+        blocks = filter(None, without_footer(blocks, dialect.footer))
     line = dialect.skip + layout.first_line + 1
     for block in _read_blocks(blocks, layout.delimiter, gatherer):
         if isinstance(block, _Fault):
@@ -94,6 +112,8 @@ def read(file: IO[str], path: Source, dialect: Dialect) -> Table:
     if gatherer.n_blank_rows:
         layout.notes.append(f"skipped {gatherer.n_blank_rows:,} blank rows")
     columns = _named(layout, [Column(None, found) for found in gatherer.finish()])
+    if dialect.footer is None and columns and not dialect.pairs:
+        _refuse_totals(columns[0], path)
     return Table(columns, gatherer.n_rows, source=str(path), notes=layout.notes)
 
 

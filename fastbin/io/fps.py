@@ -18,7 +18,7 @@ from fastbin.io.atomic import replacing
 from fastbin.io.text import Source, not_text, open_text, read_block, read_line
 from fastbin.spelling import some
 
-_TAB, _NEWLINE = 9, 10
+_TAB, _NEWLINE, _SPACE = 9, 10, 32
 
 
 def read(path: Source, encoding: str | None = None) -> BitMatrix:
@@ -29,7 +29,7 @@ def read(path: Source, encoding: str | None = None) -> BitMatrix:
             facts[key.strip()] = value.strip()
             line_number += 1
         if "\0" in line:
-            raise not_text(path, encoding)
+            raise not_text(path, encoding, " (it has NUL characters)")
         stated = facts.get("num_bits", str(4 * len(line.split("\t")[0].strip())))
         if not stated.isdecimal() or (line and int(stated) == 0) or not (facts or line):
             raise FileFormatError(
@@ -71,9 +71,12 @@ def _split(block: str, n_bytes: int) -> tuple[np.ndarray, np.ndarray]:
     starts, tabs = np.append(0, breaks[last[:-1]] + 1), breaks[first]
     if (tabs - starts != n_digits).any() or (data[tabs] != _TAB).any():
         raise ValueError
+    stops = breaks[first + 1]
+    if (data[stops - 1] == _SPACE).any():
+        raise ValueError
     digits: Any = np.ndarray(len(data) - n_digits, f"V{n_digits}", data, strides=(1,))[starts]
     packed = np.frombuffer(binascii.a2b_hex(digits.view(np.uint8)), np.uint8)
-    return packed.reshape(-1, n_bytes), cut_texts(data, tabs + 1, breaks[first + 1] - tabs - 1)
+    return packed.reshape(-1, n_bytes), cut_texts(data, tabs + 1, stops - tabs - 1)
 
 
 def _tidied(block: str, n_bytes: int, path: Source, first_line: int) -> str:
@@ -89,7 +92,7 @@ def _tidied(block: str, n_bytes: int, path: Source, first_line: int) -> str:
                 f"{path}, line {number}: expected {2 * n_bytes} hex digits, a tab and an id, "
                 f"but found {some([line])}; mend or remove the line"
             )
-        kept.append(f"{digits}\t{rest}\n")
+        kept.append(digits + "\t" + re.split("[\0-\t]", rest)[0].rstrip(" ") + "\n")
     return "".join(kept)
 
 

@@ -13,22 +13,27 @@ import pyarrow.compute as pc
 
 from fastbin.bits.rows import frozen
 from fastbin.io.cells import Block, RaggedRow, parse
-from fastbin.kernels.jit import inline, kernel
-from fastbin.kernels.scalars import address, cast, lowest_bit
+from fastbin.kernels.jit import inline, kernel, routine
+from fastbin.kernels.scalars import address, at, cast, lowest_bit, popcount
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SLOT_BITS = 12
-_MASKS = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
+_TILE = 64  # Rows whose text stays in cache while each column passes over them.
+# A cell's head is its first eight bytes, filled up with 0xFF, which UTF-8 never uses.
+_FILLS = np.array([2**64 - 2 ** (8 * min(length, 8)) for length in range(16)], np.uint64)
+_NO_HEAD = np.uint64(0xFEFEFEFEFEFEFEFE)
 _ONE, _NEWLINE = np.uint64(1), 10
 
 
 class Vocabulary(NamedTuple):
-    """A hash table on a spelling's first eight bytes, with linear probing."""
+    """A hash table on a spelling's head, with linear probing."""
 
     heads: np.ndarray
+    short_heads: np.ndarray
+    """Only those that are a whole spelling."""
+    codes: np.ndarray
     lengths: np.ndarray
     """-1 in an empty slot."""
-    codes: np.ndarray
     starts: np.ndarray
     """Where each spelling begins in `text`."""
     text: np.ndarray
@@ -38,83 +43,119 @@ def vocabulary(codes: dict[str, int]) -> Vocabulary | None:
     """Each spelling, bare and quoted. None if there are too many for a byte each."""
     if len(codes) > 1000 or max(codes.values()) > 255:
         return None
-    size = 1 << _SLOT_BITS
-    heads, lengths, starts = np.zeros(size, np.uint64), *np.full((2, size), -1, np.int32)
-    found, text = np.zeros(size, np.uint8), bytearray()
+    size, text = 1 << _SLOT_BITS, bytearray()
+    heads, found = np.full(size, _NO_HEAD), np.zeros(size, np.uint8)
+    lengths, starts = np.full((2, size), -1, np.int32)
     for cell, code in codes.items():
         for spelling in () if '"' in cell else (cell.encode(), f'"{cell}"'.encode()):
-            head = int.from_bytes(spelling[:8], "little")
+            head = int.from_bytes(spelling[:8].ljust(8, b"\xff"), "little")
             slot = head * int(_MULTIPLIER) % 2**64 >> 64 - _SLOT_BITS
             while lengths[slot] >= 0:
                 slot = (slot + 1) % size
-            heads[slot], lengths[slot], found[slot], starts[slot] = (
-                head,
-                len(spelling),
-                code,
-                len(text),
-            )
+            heads[slot], found[slot] = head, code
+            lengths[slot], starts[slot] = len(spelling), len(text)
             text += spelling
-    return Vocabulary(
-        *map(frozen, (heads, lengths, found, starts, np.array(text + bytes(8), np.uint8)))
-    )
+    short_heads = np.where(lengths <= 8, heads, _NO_HEAD)
+    padded = np.array(text + bytes(8), np.uint8)
+    return Vocabulary(*map(frozen, [heads, short_heads, found, lengths, starts, padded]))
 
 
 @inline
 def _head(where: int, length: int) -> Any:
-    return cast(where, np.uint64)[0] & _MASKS[np.uint64(min(length, 8))]
+    """Right for a length under 16."""
+    return cast(where, np.uint64)[0] | _FILLS[length & 15]
+
+
+@inline
+def _slot(head: Any) -> Any:
+    return np.int64(head * _MULTIPLIER >> np.uint64(64 - _SLOT_BITS))
 
 
 @inline
 def _same_tails(first: int, second: int, length: int) -> bool:
-    at = 8
-    while at < length and _head(first + at, length - at) == _head(second + at, length - at):
-        at += 8
-    return at >= length
+    for done in range(8, length, 8):
+        left = min(length - done, 8)
+        if _head(first + done, left) != _head(second + done, left):
+            return False
+    return True
 
 
 @kernel
-def _code_cells(data: Any, ends: Any, known: Any, targets: Any, codes: Any, rest: Any) -> int:
+def _list_ends(marks: Any, ends: Any) -> None:
+    """The positions of the set bits, from `ends[1]` on. It may write 12 spare ones."""
+    out = at(ends, 1)
+    for index in range(len(marks)):
+        word = marks[index]
+        count = popcount(word)
+        for done in range(0, count, 12):  # In fixed runs, since the count is hard to predict.
+            for step in range(12):
+                out[done + step] = 64 * index + lowest_bit(word)
+                word &= word - _ONE
+        out = at(out, count)
+
+
+@inline
+def _code_of(where: int, length: int, known: Any) -> Any:
+    """A cell's code, or a negative number."""
+    heads, lengths = cast(known.heads, np.uint64), cast(known.lengths, np.int32)
+    head = _head(where, min(length, 8))
+    slot = _slot(head)
+    while lengths[slot] >= 0:
+        if (heads[slot] == head) & (lengths[slot] == length) and (
+            length <= 8 or _same_tails(where, address(known.text) + known.starts[slot], length)
+        ):
+            return np.int64(cast(known.codes, np.uint8)[slot])
+        slot = (slot + 1) & ((1 << _SLOT_BITS) - 1)
+    return -1
+
+
+@routine
+def _code_short(base: int, end: Any, width: int, out: Any, count: int, known: Any) -> bool:
+    """Code a run of one column without a branch. True if each cell was short and in its slot."""
+    heads, codes = cast(known.short_heads, np.uint64), cast(known.codes, np.uint8)
+    wrong, spare = np.uint64(0), 0
+    for row in range(count):
+        start = np.int64(end[0])
+        length = end[1] - start - 1
+        head = _head(base + start + 1, length)
+        slot = _slot(head)
+        wrong |= heads[slot] ^ head
+        spare |= 8 - length
+        out[row] = codes[slot]
+        end = at(end, width)
+    return wrong == 0 and spare >= 0
+
+
+@kernel
+def _code_cells(data: Any, ends: Any, known: Any, columns: Any, codes: Any, rest: Any) -> int:
     """Fill `codes`, and copy the varied cells to `rest`. Returns the bytes copied, or -1.
 
-    `ends` has a bit for each delimiter and newline, and as many as `codes` and `rest` expect.
-    `targets` gives each column its offset in `codes`, or -1. `data` has eight spare bytes.
+    Cell k lies between `ends[k]` and `ends[k + 1]`. `data` has eight spare bytes.
     """
-    base, text, out = address(data), cast(data, np.uint8), cast(codes, np.uint8)
-    heads, lengths = cast(known.heads, np.uint64), cast(known.lengths, np.int32)
-    found, target_of = cast(known.codes, np.uint8), cast(targets, np.int64)
-    words, kept = cast(ends, np.uint64), cast(rest, np.uint8)
-    word, at_word, start, n_kept = words[0], 0, 0, 0
-    for row in range(codes.shape[1]):
-        for column in range(len(targets)):
-            while word == 0:
-                at_word += 1
-                word = words[at_word]
-            stop = 64 * at_word + lowest_bit(word)
-            word &= word - _ONE
-            length, target = stop - start, target_of[column]
-            if target < 0:
-                for at in range(length + 1):
-                    kept[n_kept + at] = text[start + at]
-                n_kept += length + 1
-            else:
-                head = _head(base + start, length)
-                slot = np.int64(head * _MULTIPLIER >> np.uint64(64 - _SLOT_BITS))
-                while (
-                    heads[slot] != head
-                    or lengths[slot] != length
-                    or not _same_tails(
-                        base + start, address(known.text) + known.starts[slot], length
-                    )
-                ):
-                    if lengths[slot] < 0:
-                        return -1
-                    slot = (slot + 1) & ((1 << _SLOT_BITS) - 1)
-                out[target + row] = found[slot]
-            start = stop + 1
-        if text[start - 1] != _NEWLINE:
-            return -1
-        if n_kept:
-            kept[n_kept - 1] = _NEWLINE
+    base, text, kept = address(data), cast(data, np.uint8), cast(rest, np.uint8)
+    few, others = columns
+    width, n_rows, n_kept = len(few) + len(others), codes.shape[1], 0
+    for first in range(0, n_rows, _TILE):
+        last, unknown = min(first + _TILE, n_rows), 0
+        for index in range(len(few)):
+            out, end = at(codes, index), at(ends, first * width + few[index])
+            if _code_short(base, end, width, at(out, first), last - first, known):
+                continue
+            for row in range(first, last):
+                code = _code_of(base + end[0] + 1, end[1] - end[0] - 1, known)
+                out[row] = code
+                unknown |= code
+                end = at(end, width)
+        for row in range(first, last):
+            end = at(ends, row * width)
+            if unknown < 0 or text[end[width]] != _NEWLINE:
+                return -1
+            for column in others:
+                for position in range(end[column] + 1, end[column + 1] + 1):
+                    kept[n_kept] = text[position]
+                    n_kept += 1
+            if n_kept:
+                kept[n_kept - 1] = _NEWLINE
     return n_kept
 
 
@@ -123,9 +164,9 @@ def _mark_ends(data: Any, size: int, delimiter: int, flags: Any) -> int:
     """Flag each delimiter and newline, and count the newlines."""
     text, out, n_lines = cast(data, np.uint8), cast(flags, np.uint8), np.uint32(0)
     mark = np.uint8(delimiter)
-    for at in range(size):
-        is_newline = text[at] == np.uint8(_NEWLINE)
-        out[at] = is_newline | (text[at] == mark)
+    for index in range(size):
+        is_newline = text[index] == np.uint8(_NEWLINE)
+        out[index] = is_newline | (text[index] == mark)
         n_lines = np.uint32(n_lines + np.uint32(is_newline))
     return int(n_lines)
 
@@ -135,13 +176,16 @@ def read_known(data: bytes, delimiter: str, varied: np.ndarray, known: Vocabular
     flags = np.empty(-(-len(data) // 64) * 64, bool)
     flags[-64:] = False
     n_rows = _mark_ends(text, len(data), ord(delimiter), flags)
-    ends = np.packbits(flags, bitorder="little").view(np.uint64)
-    if np.bitwise_count(ends).sum() != n_rows * len(varied):
+    marks = np.packbits(flags, bitorder="little").view(np.uint64)
+    if np.bitwise_count(marks).sum() != n_rows * len(varied):
         return None
+    ends = np.empty(n_rows * len(varied) + 13, np.int32)
+    ends[0] = -1
+    _list_ends(marks, ends)
     n_varied = int(varied.sum())
     codes, rest = np.empty((len(varied) - n_varied, n_rows), np.uint8), flags.view(np.uint8)
-    targets = np.where(varied, -1, (np.cumsum(~varied) - 1) * n_rows)
-    if (size := _code_cells(text, ends, known, targets, codes, rest)) < 0:
+    columns = np.flatnonzero(~varied), np.flatnonzero(varied)
+    if (size := _code_cells(text, ends, known, columns, codes, rest)) < 0:
         return None
     try:
         texts = parse(rest[:size], delimiter, n_varied, True) if n_varied else []

@@ -10,14 +10,12 @@ from itertools import dropwhile
 from typing import Any, NamedTuple
 
 from fastbin.errors import FastbinError, FileFormatError, TooLargeError
+from fastbin.io.header import is_header
 from fastbin.io.text import MAX_LINE, Source
-from fastbin.spelling import option, some
-from fastbin.tables import words
-from fastbin.tables.evidence import looks_numeric
+from fastbin.spelling import flag, option, some
 
 MAX_COLUMNS = 1_000_000
 DELIMITERS = "\t;|,"  # A tie goes to the first: commas are also decimal marks.
-_ITEM_HEADER = re.compile(r"(?i)(item|product|species|gene|term|tag|feature|商品)s?([\W_].*)?")
 
 
 class Row(NamedTuple):
@@ -73,7 +71,7 @@ def _top(text: str, delimiter: str, n_rows: int) -> list[Row]:
     for row in rows_of(text, delimiter):
         rows.append(row)
         if len(rows) == n_rows or (
-            (n_cells := n_cells + len(row.cells)) > 200_000 and len(rows) > 8
+            (n_cells := n_cells + len(row.cells)) > 20_000 and len(rows) > 40
         ):
             break
     return rows
@@ -103,62 +101,11 @@ def _choose_delimiter(text: str) -> str:
     )
 
 
-def _vote(cell: str, column: list[str]) -> str | None:
-    """What a first cell is, by the cells below it: a "name", "data", or just "new"."""
-    below = Counter(value for value in column if not words.is_missing(value))
-    answers = sum(count for value, count in below.items() if words.presence(value) is not None)
-    typed = sum(n for v, n in below.items() if looks_numeric(v) or words.presence(v) is not None)
-    if words.is_missing(cell):
-        return "data" if cell else None
-    if words.presence(cell) is not None:
-        return "data" if cell in below or answers or not below or cell.isdecimal() else "new"
-    if looks_numeric(cell) and cell not in below:  # a year or a sample number, over yes/no values
-        return (
-            "name" if answers == below.total() > 1 and len(cell) > 2 else "data" if typed else None
-        )
-    if not looks_numeric(cell) and 2 * typed > below.total():
-        return "name"
-    return "data" if cell in below else "new"
-
-
-def _is_header(first: list[str], rows: list[list[str]], pairs: bool) -> bool:
-    numbered = first[1:] if not first[0] else first
-    start = int(numbered[:1] == ["1"])
-    if len(numbered) > 2 and all(cell == str(at) for at, cell in enumerate(numbered, start)):
-        return True
-    if (
-        words.is_id_header(first[0])
-        and not words.is_missing(first[0])
-        and not re.search(r"\d$", first[0])
-    ):
-        return True
-    votes = Counter(_vote(cell, column) for cell, *column in zip(first[:2000], *rows))
-    if not first[0] and rows and all(row[0] for row in rows) and all(first[1:]):
-        return True  # the empty corner above row names
-    if pairs:
-        return votes["name"] > 0 or _ITEM_HEADER.fullmatch(first[-1]) is not None
-    return votes["name"] >= votes["data"] if votes["name"] else votes["new"] > 3 * votes["data"]
-
-
-def unique_names(names: list[str]) -> list[str]:
-    """Repeats get a number, as in R and pandas, and blanks after the first their position."""
-    taken, counts = set(names), Counter[str]()
-    for at, name in enumerate(names):
-        if (name or at) and (not name or counts[name]):
-            stem = name or f"V{at + 1}"
-            while (new := f"{stem}.{counts[stem]}" if counts[stem] else stem) in taken:
-                counts[stem] += 1
-            taken.add(new)
-            names[at] = new
-        counts[name] += 1
-    return names
-
-
 def ragged(path: Source, line: int, text: str, found: int, width: int) -> FileFormatError:
     return FileFormatError(
         f"{path}, line {line}: {found} cells where the table has {width}, in {some([text])}; mend "
-        f"the line, name the {option('delimiter', ';')} or, if each line lists items, use "
-        + option("format", "baskets")
+        f"it, check the {flag('delimiter')}, {flag('skip')} and {flag('footer')} options or, "
+        "if each line lists items, use " + option("format", "baskets")
     )
 
 
@@ -187,28 +134,37 @@ def find_layout(
             return cells
         return ["", *cells] if any(r[-1] for r in below(row)) else [*cells, ""]
 
-    def is_header(row: Row) -> bool:
+    def heads(row: Row) -> bool:
         cells = fitted(row)
-        return len(cells) == width and _is_header(cells, below(row), pairs)
+        return len(cells) == width and is_header(cells, below(row), pairs)
 
     used = max(sum(map(bool, row.cells)) for row in rows if len(row.cells) == width)
 
+    def is_remark(row: Row) -> bool:
+        return row.cells[0].startswith(("#", "sep=")) and len(row.cells) != width
+
     def is_title(row: Row) -> bool:
         filled = sum(map(bool, row.cells))
-        remark = row.cells[0].startswith(("#", "sep=")) and len(row.cells) != width
         corner = len(row.cells) == width and not row.cells[0] and filled == width - 1
-        return remark or len(fitted(row)) != width or (2 * filled <= used and not corner)
+        return is_remark(row) or len(fitted(row)) != width or (2 * filled <= used and not corner)
 
     # Lines are only ever passed over as a title where a header follows them.
-    top = next(dropwhile(is_title, rows[:30]), rows[0])
-    if header is False or (top is not rows[0] and not is_header(top)):
-        top = rows[0]
-    has_header = is_header(top) if header is None else header
-    notes = [f"skipped a title of {top.first_line} lines"] if top is not rows[0] else []
+    first = next(dropwhile(is_remark, rows))
+    top = next(dropwhile(is_title, rows[:100]), first)
+    if header is False or (top is not first and not heads(top)):
+        top = first
+    has_header = heads(top) if header is None else header
+    if has_header and header is None and is_title(top):
+        raise FileFormatError(
+            f"{path}, line {top.first_line + 1}: {some([delimiter.join(top.cells)])} may be a "
+            f"title or a row; use {option('skip', top.next_line)}, {option('header', False)} or "
+            + option("header", True)
+        )
+    notes = [f"skipped the title above line {top.first_line + 1}"] if top is not rows[0] else []
     if has_header and len(fitted(top)) != width:
         raise ragged(path, top.first_line + 1, delimiter.join(top.cells), len(top.cells), width)
     if has_header:
         return Layout(delimiter, fitted(top), True, top.next_line, below(top), notes)
     notes += ["no header, so the columns are V1, V2, ..."] if header is None and not pairs else []
     sample = [row.cells for row in rows if len(row.cells) == width]
-    return Layout(delimiter, [""] * width, False, 0, sample, notes)
+    return Layout(delimiter, [""] * width, False, top.first_line, sample, notes)

@@ -16,10 +16,10 @@ from fastbin.tables.options import Options
 _TEXT = {"header", "delimiter", "skip", "encoding"}
 # The options that each format takes, besides those of an encoding.
 _TAKES = {
-    "table": _TEXT,
+    "table": _TEXT | {"footer"},
     "baskets": _TEXT,
-    "pairs": _TEXT | {"sheet"},
-    "xlsx": {"header", "skip", "sheet"},
+    "pairs": _TEXT | {"footer", "sheet"},
+    "xlsx": {"header", "skip", "footer", "sheet"},
     "parquet": set(),
     "npy": {"packed", "columns"},
     "npz": {"packed", "columns"},
@@ -47,9 +47,9 @@ def load(path: Source, **options: Any) -> BitMatrix:
     format
         "table" (delimited text), "baskets", "pairs", "xlsx", "parquet", "npy", "npz", "mtx",
         "fps" or "fastbin". By default the name decides, and an unknown one means a table.
-    header, delimiter, skip, encoding, sheet
-        Whether the first row names the columns, what separates cells, how many lines to pass
-        over, the text encoding if it is not UTF-8, and a workbook's sheet.
+    header, delimiter, skip, footer, encoding, sheet
+        Whether the first row names the columns, what separates cells, how many lines to leave out
+        at the top and at the end, the text encoding if it is not UTF-8, and a workbook's sheet.
     transpose
         The file's columns are the rows to compare.
     packed, columns

@@ -15,7 +15,7 @@ from fastbin.bits.matrix import BitMatrix
 from fastbin.errors import FastbinError
 from fastbin.io import delimited, native
 from fastbin.io.delimited import Dialect
-from fastbin.io.layout import unique_names
+from fastbin.io.header import unique_names
 from fastbin.io.text import Source, open_text
 from fastbin.tables.applying import apply
 from fastbin.tables.columns import Coded, Column, Table, code_type
@@ -83,7 +83,7 @@ def _extended(encoding: Encoding, tables: list[Table], options: Options) -> Enco
         "blank": stated.blank,
         "decimal": stated.decimal,
     }
-    changed = {name: value for name, value in changes.items() if value is not None}
+    changed: dict[str, Any] = {name: value for name, value in changes.items() if value is not None}
     return replace(encoding, ignored=(*encoding.ignored, *declared.ignored), **changed)
 
 

@@ -8,6 +8,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO, Any
 
 from fastbin.errors import FileFormatError, TooLargeError
@@ -58,9 +59,10 @@ def open_text(path: Source, encoding: str | None) -> Iterator[IO[str]]:
             raise not_text(path, encoding) from None
 
 
-def not_text(path: Source, encoding: str | None) -> FileFormatError:
+def not_text(path: Source, encoding: str | None, sign: str = "") -> FileFormatError:
     return FileFormatError(
-        f"{path} is not {encoding or 'UTF-8'} text; name its encoding: {option('encoding', 'gbk')} "
+        f"{path} is not {encoding or 'UTF-8'} text{sign}; name its encoding: "
+        f"{option('encoding', 'gbk')} "
         f"(Chinese), {option('encoding', 'cp1252')} (Western) or {option('encoding', 'utf-16')} "
         f"(Excel's Unicode text); or its format, as in {option('format', 'xlsx')}"
     )
@@ -77,3 +79,31 @@ def read_block(file: IO[str], path: Source, size: int = BLOCK) -> str:
     """About `size` characters that end in a newline, or "" at the end of the file."""
     block = file.read(size) + read_line(file, path)
     return block + "\n" if block and block[-1] != "\n" else block
+
+
+def whole_rows(file: IO[str], path: Source, size: int) -> str:
+    """A block that does not end inside a quoted cell."""
+    block = read_block(file, path, size)
+    if '"' not in block:
+        return block
+    lines, is_open, spare = [block], block.count('"') % 2, BLOCK
+    while is_open and spare > 0 and (line := read_block(file, path, 0)):
+        lines.append(line)
+        is_open, spare = (is_open + line.count('"')) % 2, spare - len(line)
+    return "".join(lines)
+
+
+def without_last(text: str, n_lines: int) -> str:
+    """Blank lines at the end do not count."""
+    if not n_lines:
+        return text
+    kept, *last = text.rstrip().rsplit("\n", n_lines)
+    return kept + "\n" if len(last) == n_lines else ""
+
+
+def without_footer(blocks: Iterator[str], n_lines: int) -> Iterator[str]:
+    held = list(islice(blocks, 2))  # The footer may begin in the block before the last.
+    for block in blocks:
+        yield held.pop(0)
+        held.append(block)
+    yield without_last("".join(held), n_lines)

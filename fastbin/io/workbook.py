@@ -23,7 +23,8 @@ def read(path: Source, dialect: delimited.Dialect) -> Table:
                 raise FileFormatError(
                     f"{path} has no sheet {dialect.sheet!r}, only {some(shown, 12)}"
                 )
-            sheets = map(book.get_sheet_by_name, [dialect.sheet] if dialect.sheet else shown)
+            names = [dialect.sheet] if dialect.sheet else shown
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
             if (sheet := next((sheet for sheet in sheets if sheet.height), None)) is None:
                 raise FileFormatError(f"{path} has no rows")
             rows = sheet.to_python(skip_empty_area=not dialect.skip)

@@ -44,7 +44,10 @@ def labels_of(table: Table, encoding: Encoding) -> np.ndarray | None:
     column = table.named[encoding.label]
     labels: Any = as_names(column.names(), table.n_rows)
     gaps = column.look_up(lambda key: words.is_missing(key) or key in encoding.label_missing, "i1")
-    return np.where(gaps, None, labels.astype(object)) if gaps.any() else labels  # type: ignore[call-overload]
+    if gaps.any():
+        labels = labels.astype(object)
+        labels[gaps > 0] = None
+    return labels
 
 
 def apply(encoding: Encoding, table: Table) -> BitMatrix:

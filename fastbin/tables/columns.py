@@ -85,9 +85,9 @@ class Column:
         """How often each code occurs, if it does."""
         codes = self.coded.codes()
         if (top := int(codes.max(initial=0))) < 8:
-            counts = [np.count_nonzero(codes == code) for code in range(top)]
+            counts = [int(np.count_nonzero(codes == code)) for code in range(top)]
             counts.append(len(codes) - sum(counts))
-            return {code: int(count) for code, count in enumerate(counts) if count}
+            return {code: count for code, count in enumerate(counts) if count}
         found = np.flatnonzero(bins := np.bincount(codes))
         return dict(zip(found.tolist(), bins[found].tolist()))
 
@@ -155,8 +155,8 @@ def _code_numbers(numbers: np.ndarray) -> Coded:
     if ((codes == numbers) | gaps).all() and (top := int(codes.max(initial=0))) < 255:
         codes[gaps] = top + 1
         return Coded([*map(str, range(top + 1)), ""], codes)
-    values, codes = np.unique(numbers, return_inverse=True)
-    return Coded(list(map(text_of, values.tolist())), codes.astype(code_type(len(values))))
+    values, places = np.unique(numbers, return_inverse=True)
+    return Coded(list(map(text_of, values.tolist())), places.astype(code_type(len(values))))
 
 
 @dataclass(eq=False)

@@ -106,7 +106,7 @@ class Encoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         table = as_table(X)
         self.encoding_ = fit([table], Options(**self.get_params(deep=False)), y)
         self.n_features_in_ = len(table.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in table.named):
             self.feature_names_in_ = np.array(list(table.named), object)
         return self

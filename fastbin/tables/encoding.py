@@ -105,7 +105,7 @@ class Encoding:
     def summary(self) -> list[str]:
         """A line for each kind of column."""
         kinds = {rule.kind for rule in self.rules}
-        shown = {
+        shown: dict[str, list[Any]] = {
             "id": [] if self.id is None else [str(self.id) or "the unnamed first column"],
             "label": [] if self.label is None else [str(self.label)],
             **{kind: [r for r in self.rules if r.kind == kind] for kind in KINDS if kind in kinds},

@@ -101,7 +101,7 @@ class Evidence:
     def is_mostly_numbers(self) -> bool:
         if not any(map(looks_numeric, self.sample)) or any(map(has_leading_zeros, self.parts)):
             return False
-        return np.count_nonzero(~np.isnan(self.numbers.values)) > self.numbers.n_strays
+        return int(np.count_nonzero(~np.isnan(self.numbers.values))) > self.numbers.n_strays
 
     @property
     def is_serial(self) -> bool:

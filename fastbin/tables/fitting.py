@@ -124,7 +124,7 @@ def _discretize(
 def _cuts(discretizer: Any, numbers: np.ndarray, classes: np.ndarray | None) -> list[Any]:
     if hasattr(discretizer, "strategy") and hasattr(discretizer, "n_bins"):
         # KBinsDiscretizer refuses NaN, and its columns are independent, so each is fitted alone.
-        cuts = []
+        cuts: list[Any] = []
         for values, n_bins in zip(numbers.T, np.broadcast_to(discretizer.n_bins, len(numbers.T))):
             values = values[~np.isnan(values), None]
             if len(values) == 0 or np.ptp(values) == 0:

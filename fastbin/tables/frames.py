@@ -28,8 +28,7 @@ def as_table(X: Any) -> Table:
     frame = nw.from_native(X, eager_only=True)
     columns = []
     for series in frame.iter_columns():
-        ordered = series.dtype == nw.Enum
-        order = _levels(series.dtype.categories) if ordered else None  # type: ignore[attr-defined]
+        order = _levels(series.dtype.categories) if isinstance(series.dtype, nw.Enum) else None
         columns.append(from_arrow(series.name, series.to_arrow(), order))
     return Table(columns, len(frame))
 

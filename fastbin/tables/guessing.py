@@ -102,9 +102,11 @@ class Guesser:
             rule = self._two_valued(column, "symmetric") or self._categories(column)
             if rule.kind == "nominal" and not named:
                 self.doubts.add("few numbers", name, rule.levels)
+            elif rule.kind == "nominal" and (strays := list(filter(words.is_sex_typo, named))):
+                self.doubts.add("stray", name, strays)
             return rule
-        if rule := self._two_valued(column, "asymmetric"):
-            return rule
+        if two_valued := self._two_valued(column, "asymmetric"):
+            return two_valued
         if not column.is_varied and (strays := column.strays):
             self.doubts.add("stray", name, strays)
             return Rule(name, "nominal")

@@ -13,7 +13,6 @@ from fastbin import arrow
 from fastbin.tables import words
 from fastbin.tables.columns import Coded, Column, Table
 
-_SPACES = " '\u00a0\u202f"
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _COMMA_DECIMAL = re.compile(r"[-+]?\d+,\d+")
 _MISSING = arrow.from_texts(
@@ -37,7 +36,9 @@ def _parse(texts: Any, decimal: str) -> np.ndarray:
     if decimal == ".":
         with suppress(pa.ArrowInvalid):
             return arrow.to_numbers(texts, np.float64, np.nan)
-    grouping = f"[{',' if decimal == '.' else '.'}{_SPACES}]"
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pc.utf8_normalize(texts, "NFKC")  # full-width digits, and spaces that do not break
+    grouping = f"[{',' if decimal == '.' else '.'} ']"
     whole = rf"(\d+|[1-9]\d{{0,2}}({grouping}\d{{3}})+)"
     number = rf"^[-+−]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][-+]?\d+)?$"
     texts = pc.if_else(pc.match_substring_regex(texts, number), texts, nothing)

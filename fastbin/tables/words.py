@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
@@ -26,7 +27,19 @@ LETTER_PAIRS = ({"t", "f"}, {"p", "n"})
 """Yes and no only with each other, since the letters are common codes too."""
 TICKS = {"x", "*", "•", "×"}
 DASHES = {"-", "−"}
-UNKNOWNS = {"unknown", "don't know", "dont know", "dk", "missing", "none", "nd", "n.a.", "--", "."}
+UNKNOWNS = {
+    "unknown",
+    "don't know",
+    "dont know",
+    "dk",
+    "missing",
+    "none",
+    "nd",
+    "n.a",
+    "n.d",
+    "--",
+    ".",
+}
 UNKNOWNS |= {"–", "—", "/", "未知", "不详", "refused", *DASHES}
 MISSING = ("", "?", "NA", "N/A", "NaN", "null", "#N/A", "<NA>")
 _MISSING = {word.lower() for word in MISSING}
@@ -52,16 +65,22 @@ def key_of(text: str) -> str:
     """The level that a cell names. A column with gaps is often saved as 1.0, 2.0."""
     if text.endswith(".0") and text[:-2].lstrip("-").isdecimal():
         return text[:-2]
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\xa0", " "))
 
 
 def folded(key: str) -> str:
-    """Without case, and with full-width letters and digits as plain ones."""
-    return " ".join(unicodedata.normalize("NFKC", key).casefold().split())
+    """Without case, repeated spaces or a word's full stop, and with no full-width letters."""
+    plain = " ".join(unicodedata.normalize("NFKC", key).casefold().split())
+    return plain[:-1] if plain.endswith(".") and plain[-2:-1].isalpha() else plain
 
 
 def sex_folded(key: str) -> str:
     return _SEXES.get(folded(key), folded(key))
+
+
+def is_sex_typo(key: str) -> bool:
+    spelt, sexes = sex_folded(key), ("male", "female")
+    return spelt not in sexes and bool(get_close_matches(spelt, sexes, 1, 0.75))
 
 
 @lru_cache(4096)
@@ -90,6 +109,11 @@ def is_sex_header(name: Any) -> bool:
 
 def is_class_header(name: Any) -> bool:
     return folded(str(name)) in ("class", "label", "target", "outcome", "类别", "标签")
+
+
+def is_total(text: str) -> bool:
+    totals = ("total", "totals", "grand total", "sum", "mean", "average", "合计", "总计")
+    return folded(text).removesuffix(":") in totals
 
 
 def natural(key: str) -> tuple[float, str]:
