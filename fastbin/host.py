@@ -9,6 +9,8 @@ from pathlib import Path
 
 from fastbin.errors import FastbinError, TooLargeError
 
+_OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
 
 @cache
 def _cores(affinity: int) -> int:
@@ -38,12 +40,12 @@ def available_memory() -> int:
 
     limits = [psutil.virtual_memory().available]
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
+        for line in _OWN_CGROUPS.read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers)
             for group in (Path(path), *Path(path).parents) if name else ():
                 with suppress(OSError, ValueError):  # The file is absent, or says "max".
-                    limit = Path(f"/sys/fs/cgroup/{controllers}{group}/{name}").read_text()
+                    limit = Path(f"{_CGROUPS}/{controllers}{group}/{name}").read_text()
                     limits.append(int(limit) - resident_memory())
     return max(0, min(limits))
 

@@ -69,7 +69,7 @@ class Commands(click.Group):
         except MemoryError as error:
             raise Failure(f"out of memory. {error}", NO_ROOM) from None
         except (ValueError, TypeError) as error:
-            codes = {TooLargeError: NO_ROOM, BusyError: BUSY}
+            codes: dict[type, int] = {TooLargeError: NO_ROOM, BusyError: BUSY}
             raise Failure(str(error), codes.get(type(error), 1)) from None
 
 

@@ -42,7 +42,7 @@ def identify(problem: Problem, options: Any) -> str:
         for fact in _workings(problem.measure.coefficient.function, set()):
             (add_array if isinstance(fact, np.ndarray) else add)(fact)
     add_array(problem.weights)
-    for side in problem[: 1 if problem.x is problem.y else 2]:
+    for side in [problem.x] if problem.x is problem.y else [problem.x, problem.y]:
         add(side.n_bits, side.masked, side.groups)
         for array in (*side.rows, side.numbers, side.ids):
             add_array(array)

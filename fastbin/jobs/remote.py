@@ -6,13 +6,13 @@ thread are ever known to the scheduler.
 """
 
 import logging
+import math
 import queue
 import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from typing import Any
 
 from fastbin.engine.problem import Problem
@@ -35,6 +35,25 @@ def _perform(stamp: str, work: Work, x: Slab, y: Slab, stage: Any, unit: Any) ->
     return work.ready(stage, x, y)(unit)
 
 
+def _keep(value: Any) -> Any:
+    return value
+
+
+def _submit(client: Any, address: str, function: Any, *arguments: Any) -> Any:
+    key = f"fastbin{function.__name__}-{uuid.uuid4().hex}"
+    return client.submit(function, *arguments, key=key, workers=[address])
+
+
+def _fetch(future: Any, seconds: float = 2) -> Any:
+    """Dask would go on calling a worker that died just after it finished, for half a minute."""
+    try:
+        return future.result(seconds)
+    except TimeoutError:
+        if future.status != "finished":
+            raise
+        return _fetch(future, 2 * seconds)
+
+
 def survey(client: Any) -> dict[str, dict[str, Any]]:
     """The scheduler's facts about each worker, once there is one."""
     if not hasattr(client, "scatter") or getattr(client, "asynchronous", False):
@@ -50,75 +69,96 @@ def survey(client: Any) -> dict[str, dict[str, Any]]:
         time.sleep(0.2)
 
 
+class _Shipment:
+    """One value, and each worker's own copy of it."""
+
+    def __init__(self, client: Any, value: Any) -> None:
+        self._client, self.value = client, value
+        self._source: Any = None
+        self._copies: dict[str, Any] = {}
+
+    def at(self, address: str) -> Any:
+        """A copy has a key of its own, as Dask would drop a mere replica whenever it lay idle."""
+        copy = self._copies.get(address)
+        if copy is None or copy.status not in ("pending", "finished"):
+            if self._source is None or self._source.status != "finished":
+                (self._source,) = self._client.scatter([self.value], hash=False)
+            self._copies[address] = _submit(self._client, address, _keep, self._source)
+        return self._copies[address]
+
+
 class Workers:
+    """Units are dealt to named workers. Dask would keep them all where the slabs first landed."""
+
     def __init__(self, problem: Problem, work: Work, client: Any) -> None:
         self._slabs, self._work, self._client = Slabs(problem), work, client
-        self._sent: dict[int, tuple[Any, Any]] = {}
+        self._shipments: list[_Shipment] = []
         self._seats: Counter[str] = Counter()
-        self._counted_at = -1.0
+        self._counted_at = -math.inf
 
-    def _send(self, values: list[Any], address: str) -> list[Any]:
-        """The values' futures. One is sent again only if every copy died with its worker."""
-        self._sent = {
-            key: (value, future)
-            for key, (value, future) in self._sent.items()
-            if key in map(id, values) and future.status == "finished"
-        }
-        for value in values:
-            if id(value) not in self._sent:
-                (future,) = self._client.scatter([value], workers=[address], hash=False)
-                self._sent[id(value)] = value, future
-        return [self._sent[id(value)][1] for value in values]
-
-    def _free_seats(self, busy: dict[Any, tuple[int, str]]) -> Counter[str]:
-        if not busy or time.monotonic() - self._counted_at > 1:  # Workers come and go.
+    def _count_seats(self) -> None:
+        if time.monotonic() - self._counted_at > 1:  # Workers come and go.
             workers = survey(self._client).items()
             self._seats = Counter({at: _PER_THREAD * facts["nthreads"] for at, facts in workers})
             self._counted_at = time.monotonic()
-        return self._seats - Counter(address for _, address in busy.values())
+
+    def _ship(self, stage: Stage) -> None:
+        known = {id(shipment.value): shipment for shipment in self._shipments}
+        self._shipments = [
+            known.setdefault(id(value), _Shipment(self._client, value))
+            for value in (self._work, *self._slabs.of(stage))
+        ]
 
     def run(self, stage: Stage, units: Sequence[Unit]) -> Iterator[tuple[int, Result]]:
         """Each unit's number and result, in any order."""
         from distributed import KilledWorker
 
-        inputs, waiting = [self._work, *self._slabs.of(stage)], deque(range(len(units)))
+        self._ship(stage)
+        waiting, losses = deque(range(len(units))), Counter[int]()
         busy: dict[Any, tuple[int, str]] = {}
         ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        losses: Counter[int] = Counter()
 
-        def lose(at: int, error: BaseException) -> None:
+        def lose(at: int, cause: Any) -> None:
             losses[at] += 1
             if losses[at] > _MOST_LOSSES:
                 raise ConnectionError(
-                    f"Dask lost one piece of work {losses[at]} times ({error}); see the workers' "
+                    f"Dask lost one piece of work {losses[at]} times ({cause}); see the workers' "
                     "logs, and if they ran out of memory, set a lower memory bound"
                 )
-            self._counted_at = -1.0
+            self._counted_at = -math.inf
             waiting.appendleft(at)
+
+        def deal() -> None:
+            self._count_seats()
+            for future, (at, address) in list(busy.items()):
+                if address not in self._seats:
+                    del busy[future]
+                    future.release()
+                    lose(at, f"{address} has gone")
+            free = self._seats - Counter(address for _, address in busy.values())
+            while waiting and (free := +free):
+                at, address = waiting.popleft(), free.most_common(1)[0][0]
+                try:
+                    inputs = [shipment.at(address) for shipment in self._shipments]
+                    future = _submit(
+                        self._client, address, _perform, code_stamp(), *inputs, stage, units[at]
+                    )
+                except (OSError, CancelledError) as error:
+                    return lose(at, error)
+                busy[future], free[address] = (at, address), free[address] - 1
+                future.add_done_callback(ended.put)
 
         try:
             while waiting or busy:
-                free = self._free_seats(busy)
-                while waiting and (free := +free):
-                    # Left to itself, Dask would keep every unit on the worker that has the slabs.
-                    at, address = waiting.popleft(), free.most_common(1)[0][0]
-                    try:
-                        sent = self._send(inputs, address)
-                        future = self._client.submit(
-                            _perform, code_stamp(), *sent, stage, units[at],
-                            key=f"fastbin-{uuid.uuid4().hex}", workers=[address],
-                            allow_other_workers=True,
-                        )  # fmt: skip
-                    except (OSError, CancelledError) as error:
-                        lose(at, error)
-                        break
-                    busy[future], free[address] = (at, address), free[address] - 1
-                    future.add_done_callback(ended.put)
-                with suppress(queue.Empty):
+                deal()
+                try:
                     future = ended.get(timeout=0.5)
+                except queue.Empty:
+                    continue
+                if future in busy:
                     at, _ = busy.pop(future)
                     try:
-                        result = future.result()
+                        result = _fetch(future)
                     except (CancelledError, KilledWorker, OSError) as error:
                         lose(at, error)
                     else:
@@ -128,6 +168,5 @@ class Workers:
                 future.release()
 
     def close(self) -> None:
-        while self._sent:
-            self._sent.popitem()[1][1].release()
+        self._shipments.clear()
         del self._slabs
