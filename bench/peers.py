@@ -22,7 +22,7 @@ def in_parts(function, count, threads=THREADS):
 def numkong_jaccard(x, y, out, threads=THREADS):
     import numkong
 
-    right, target = numkong.hammings_pack(y, dtype="uint1"), numkong.Tensor(out)
+    right, target = numkong.hammings_pack(y, dtype="uint1"), numkong.from_dlpack(out)
     in_parts(
         lambda start, stop: numkong.jaccards_packed(
             x, right, out=target, start_row=start, end_row=stop
@@ -30,7 +30,7 @@ def numkong_jaccard(x, y, out, threads=THREADS):
         len(x),
         threads if len(x) * y.size > 1 << 22 else 1,
     )
-    return np.asarray(target)
+    return out
 
 
 def blas_product(x, y, out):
@@ -55,7 +55,7 @@ def faiss_index(y, threads=THREADS):
 
 
 class FPSim2:
-    """FPSim2's core search, on rows of (id, words, popcount) sorted by popcount, with its bounds."""
+    """FPSim2's core search and its bounds, on rows of (id, words, popcount) sorted by popcount."""
 
     def __init__(self, packed):
         table = self.rows(packed)

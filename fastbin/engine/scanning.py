@@ -21,6 +21,7 @@ from fastbin.kernels.terms import MARGINS, WEIGHT, Block, empty_lines
 BATCH = 1 << 18  # The most hits in a batch.
 _BLOCK = 2048  # Left rows per sweep: their lists and a panel share the L2 cache.
 _CALL, _SHORTEST_TASK, _LONGEST_TASK = 3e8, 3e6, 4e9  # In cycles, if nothing were pruned.
+_SORT_FROM = 16  # Panels, from which it pays to put each list's rarest columns first.
 _NO_GROUPS = frozen(np.empty(0, np.int64))
 _NO_ROOM = np.empty((2, 0), np.int64), np.empty(0)
 _NO_WORDS = np.empty(0, np.uint32)
@@ -136,7 +137,7 @@ class Scanner:
             rows, listings = self.order[start : task.rows.stop], []
             if rule.unit:
                 screen = list_rows(left, rows, self.screen_terms, joined=True)
-                if len(task.panels) >= 16:
+                if len(task.panels) >= _SORT_FROM:
                     screen.rarest_first(column_tiers(plan))
                 listings.append(screen.with_twins(self.twin) if self.twin else screen)
                 rows = rows[: screen.n_rows]
