@@ -58,6 +58,7 @@ def chosen():
 
 @pytest.mark.parametrize("case", chosen())
 def test_case(benchmark, case):
+    benchmark.group = case.section
     match = case.make()
     answer, _ = once(match.ours)  # Compiles, if need be.
     peers = {}
@@ -81,7 +82,6 @@ def test_case(benchmark, case):
         for seconds in timeit.repeat(match.ours, number=1, repeat=rounds(seconds)):  # noqa: B020
             benchmark.stats.update(seconds)
 
-    benchmark.group = case.section
     benchmark.extra_info.update(
         title=case.title,
         peers=peers,

@@ -20,7 +20,7 @@ from fastbin.measures import measure
 from fastbin.results import Neighbors, Pairs
 
 _PANEL_LAYOUT = 1  # Saved panels of any other layout are ignored, and built again from the rows.
-_KEPT = ("order", "panels", "tiers")
+_KEPT = ("order", "panels", "covers", "tiers")
 
 
 class Index:

@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import fastbin as fb
-from fastbin.engine import scanning
+from fastbin.engine import scanning, shelf
 from fastbin.errors import TooLargeError
 from fastbin.measures import catalogue
 
@@ -73,6 +73,7 @@ def small_tasks(monkeypatch):
         ("_SORT_FROM", 1),
     ):
         monkeypatch.setattr(scanning, name, value)
+    monkeypatch.setattr(shelf, "_COVERS_FROM", 2)
 
 
 @pytest.mark.parametrize("metric", [entry.name for entry in catalogue()])
@@ -111,10 +112,14 @@ def test_awkward_measures(small_tasks, metric, missing):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_early_exit_on_fingerprints(small_tasks, n_jobs):
-    X = fb.pack(naive.sample(np.random.default_rng(2), 6000, 1024, 0.05))
+def test_covers_and_early_exit_on_fingerprints(small_tasks, monkeypatch, n_jobs):
+    X = fb.pack(naive.sample(np.random.default_rng(2), 13_000, 640, 0.04, 0.002 * (n_jobs - 1)))
+    assert fb.Index(X)._memory["covers-bits"].shape[0] == 2
     check_search(X[:150], X, n_jobs=n_jobs)
-    check_search(X[:1100], None, n_jobs=n_jobs)
+    check_search(X[:120], X[:9000], "phi", w=np.resize([2], 640), n_jobs=n_jobs)
+    whole = fb.within(X, min_similarity=0.8)
+    monkeypatch.setattr(shelf, "_COVERS_FROM", 1000)
+    assert_array_equal(whole.j, fb.within(X, min_similarity=0.8).j)
 
 
 @pytest.mark.parametrize("missing", [0, 0.0005])

@@ -18,6 +18,7 @@ from fastbin.kernels.terms import Terms
 Remember = Callable[[Any, Callable[[], Any]], Any]
 """Gives what a function of y alone returns, and keeps it under a key if y is an index."""
 ONES, KNOWN, SPARE, REACH = range(4)
+NO_START = (0, 0, 0, 0)
 
 
 class Screen(NamedTuple):
@@ -51,7 +52,7 @@ class Layout(NamedTuple):
 
 def _extreme(rows: Rows, width: int, part: Part, pick: Callable[..., Any]) -> int:
     counts = np.zeros((1, len(rows.words)), np.int64)
-    tally(rows, join([part], width), storage.frozen(np.arange(len(rows.words))), counts)
+    tally(rows, join([part], width), storage.frozen(np.arange(len(rows.words))), NO_START, counts)
     return int(pick(counts)) if counts.size else 0
 
 

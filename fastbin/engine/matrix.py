@@ -9,7 +9,7 @@ from fastbin.engine import threads
 from fastbin.engine.plan import Plan, Task, even_ranges
 from fastbin.host import thread_count
 from fastbin.kernels.lanes import LANES
-from fastbin.kernels.lists import list_rows, to_lists
+from fastbin.kernels.lists import list_classes, list_rows, to_lists
 from fastbin.kernels.scalars import address_of
 from fastbin.kernels.strips import Target, fill_by_columns, fill_by_rows, fill_pairs
 
@@ -71,7 +71,7 @@ def write(plan: Plan, target: Target, rows: range, columns: range) -> None:
         return
     left, right, terms = plan.pairing[:3]
     while len(waiting):
-        listing = list_rows(left, waiting, terms)
+        listing = list_classes(left, waiting, terms) or list_rows(left, waiting, terms)
         (lists,) = to_lists([listing], right, plan.layout.right_width)
         x, waiting = plan.left_block(waiting[: listing.n_rows]), waiting[listing.n_rows :]
         fill_by_columns(target, plan.pairing, x, y, scratch, lists)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbin.bits.rows import frozen, is_listed
-from fastbin.engine.layouts import bit_layout, table_layout
+from fastbin.engine.layouts import NO_START, bit_layout, table_layout
 from fastbin.engine.problem import Problem
 from fastbin.kernels.by_rows import tally
 from fastbin.kernels.lanes import LANES
@@ -78,23 +78,24 @@ class Plan:
     def scorer(self, form: str, dtype: str = "float64") -> int:
         """The address of the scorer for "distance", "similarity", "negated" or "cells"."""
         form = "root" if form == "distance" and self.measure.root else form
-        recipe = Recipe(self.layout.name, form, self.dtype, dtype, self.numeric, self.whole)
+        numbers = "none"
+        if self.numeric:
+            gappy = self.remember("gappy", lambda: np.isnan(self.pairing.right_numbers).any())
+            numbers = "gappy" if gappy else "complete"
+        recipe = Recipe(self.layout.name, form, self.dtype, dtype, numbers, self.whole)
         return compile_scorer(self.measure.coefficient, recipe).address
 
     def left_block(self, rows: np.ndarray) -> Block:
-        block = self._block(self.layout.left, self.layout.left_tally, rows)
-        for channel, start in enumerate(self.layout.left_start):
-            if start:
-                block.margins[channel] += start
-        return block
+        layout = self.layout
+        return self._block(layout.left, layout.left_tally, layout.left_start, rows)
 
     def right_block(self, rows: np.ndarray) -> Block:
-        return self._block(self.layout.right, self.layout.right_tally, rows)
+        return self._block(self.layout.right, self.layout.right_tally, NO_START, rows)
 
-    def _block(self, side: Any, terms: Any, rows: np.ndarray) -> Block:
-        block = Block(frozen(rows, np.int64), np.zeros((MARGINS, len(rows)), self.dtype))
-        tally(side, terms, *block)
-        return block
+    def _block(self, side: Any, terms: Any, start: tuple[int, ...], rows: np.ndarray) -> Block:
+        rows, margins = frozen(rows, np.int64), np.zeros((MARGINS, len(rows)), self.dtype)
+        tally(side, terms, rows, start, margins)
+        return Block(rows, margins)
 
     def scratch(self) -> Scratch:
         return scratch_for(self.pairing, self.dtype)
@@ -104,7 +105,7 @@ class Plan:
         left, right, terms = self.pairing[:3]
         n_terms, (n, m) = len(terms.table), self.shape
         words = int((terms.table[:, STOP] - terms.table[:, FIRST]).sum())
-        scoring = 1 + (self.dtype == "int64") + self.pairing.right_numbers.shape[1]
+        scoring = 1 + (self.dtype == "int64") + self.pairing.right_numbers.shape[1] / 2
         if is_listed(left):
             share = np.bitwise_count(terms.masks).sum() / max(self.problem.x.n_bits, 1)
             lines = float(share) * len(left.items) / max(n, 1)

@@ -11,11 +11,12 @@ from fastbin.engine import threads
 from fastbin.engine.plan import Plan, Task, even_ranges
 from fastbin.engine.shelf import column_tiers, shelve, sort_order
 from fastbin.host import thread_count
-from fastbin.kernels import scan as driver
+from fastbin.kernels import scan as kernel
 from fastbin.kernels.bounds import LOWEST, MARGIN, SIZE, START, TABLE, Rule
 from fastbin.kernels.heaps import NOBODY, sort_heaps
 from fastbin.kernels.lanes import LANES
-from fastbin.kernels.lists import Lists, list_rows, to_lists
+from fastbin.kernels.lists import Listing, Lists, list_classes, list_rows, to_lists
+from fastbin.kernels.screen import FIRST_MARGIN
 from fastbin.kernels.terms import MARGINS, WEIGHT, Block, empty_lines
 
 BATCH = 1 << 18  # The most hits in a batch.
@@ -82,7 +83,7 @@ class Scanner:
         elif monotone and len(layout.terms.table) and not self.by_rows:
             self.screen_terms, unit, twin = layout.screen()
         self.twin = twin
-        few = 32 if exact else int(plan.costs.strip / (plan.costs.pair + 40))
+        few = 32 if exact else min(int(plan.costs.strip / (plan.costs.pair + 40)), LANES // 2)
         rounds_alike = plan.whole and plan.measure.coefficient.linear and not plan.numeric
         return Rule(
             plan.scorer(form),
@@ -100,7 +101,9 @@ class Scanner:
         costs = self.plan.costs
         if self.by_rows:
             return costs.pair * LANES
-        return costs.strip - (LANES if self.rule.unit else 0)
+        if not self.rule.unit:
+            return costs.strip
+        return (costs.strip - LANES) / max(1, self.shelf.fold / 2)
 
     def tasks(self, k: int = 0) -> list[Task]:
         """For the k nearest, rows go through all panels if they can, since limits only tighten."""
@@ -114,7 +117,8 @@ class Scanner:
         workers = thread_count(self.n_jobs) if work > 2 * _SHORTEST_TASK else 1
         parts = min(work / _SHORTEST_TASK, 4 * workers) if workers > 1 else 1
         least = 64 + built / self._strip_cost()
-        rows = min(max(n / parts, least), _BLOCK, max(16, (1 << 20) / max(k, 1)))
+        block = _BLOCK * (4 if self.shelf.fold else 1)  # Few rows get past a cover.
+        rows = min(max(n / parts, least), block, max(16, (1 << 20) / max(k, 1)))
         blocks = even_ranges(n, rows)
         if len(blocks) > 1:
             blocks = even_ranges(n, math.ceil(n / (-(-len(blocks) // workers) * workers)))
@@ -122,13 +126,13 @@ class Scanner:
         if not k:
             reach = min(reach, _LONGEST_TASK / (len(blocks[-1]) * self._strip_cost() + built))
         tasks = []
-        for block in reversed(blocks) if k else blocks:
-            first = block.start // LANES if self.triangular else 0
+        for some in reversed(blocks) if k else blocks:
+            first = some.start // LANES if self.triangular else 0
             for part in even_ranges(n_panels - first, math.ceil(reach)):
-                tasks.append(Task(block, range(first + part.start, first + part.stop)))
+                tasks.append(Task(some, range(first + part.start, first + part.stop)))
         return tasks
 
-    def _sweeps(self, task: Task) -> Iterator[driver.Sweep]:
+    def _sweeps(self, task: Task) -> Iterator[kernel.Sweep]:
         """The task's rows, as many at a time as can be listed."""
         plan, rule, start = self.plan, self.rule, task.rows.start
         left, right, terms = plan.pairing[:3]
@@ -136,9 +140,11 @@ class Scanner:
         while start < task.rows.stop:
             rows, listings = self.order[start : task.rows.stop], []
             if rule.unit:
-                screen = list_rows(left, rows, self.screen_terms, joined=True)
-                if len(task.panels) >= _SORT_FROM:
-                    screen.rarest_first(column_tiers(plan))
+                screen = None if self.twin else list_classes(left, rows, self.screen_terms)
+                if screen is None:
+                    screen = list_rows(left, rows, self.screen_terms, joined=True)
+                    if len(task.panels) >= _SORT_FROM:
+                        screen.rarest_first(column_tiers(plan))
                 listings.append(screen.with_twins(self.twin) if self.twin else screen)
                 rows = rows[: screen.n_rows]
             if not (rule.exact or self.by_rows):
@@ -147,37 +153,50 @@ class Scanner:
             if listings:
                 lists = to_lists(listings, right, plan.layout.right_width)
             else:
-                no_spans = np.empty((0, 2), np.int64)
-                lists = [Lists(no_spans, _NO_WORDS, _NO_WORDS, empty_lines(0), empty_lines(40))]
+                lines = (empty_lines(count) for count in (0, 1, 1))
+                lists = [Lists(np.empty((0, 2), np.int64), _NO_WORDS, _NO_WORDS, *lines, False)]
             x = plan.left_block(rows)
             states, n_keys = np.zeros((len(rows), MARGIN + 1), np.int32), 0
             if rule.unit:
-                n_keys = self._fill_states(states, lists[0].spans[: len(rows)], x)
-            cursor = np.array([0, 0, 0, -1, -1])
+                n_keys = self._fill_states(states, listings[0], x)
+            cursor = np.array([0, 0, 0, 0, -1, -1, -1])
+            room = np.empty(len(rows) if rule.unit and self.shelf.fold else 0, np.int64)
             diagonal = start if self.triangular else -len(rows)
-            yield driver.Sweep(
-                x, lists[0], lists[-1], states, np.empty(n_keys), some, cursor, diagonal
+            yield kernel.Sweep(
+                x,
+                lists[0],
+                lists[-1],
+                states,
+                np.empty(n_keys),
+                room,
+                np.arange(len(rows)),
+                some,
+                cursor,
+                diagonal,
             )
             start += len(rows)
 
-    def _fill_states(self, states: np.ndarray, spans: np.ndarray, x: Block) -> int:
+    def _fill_states(self, states: np.ndarray, screen: Listing, x: Block) -> int:
         """Neighbouring rows with equal margins share a table. Returns the tables' size."""
-        states[:, START : SIZE + 1], states[:, MARGIN] = spans, driver.FIRST_MARGIN
-        sizes = spans[:, 1] + 2
+        if screen.sizes is None:
+            states[:, START : SIZE + 1] = screen.spans[: len(states)]
+        else:
+            states[:, SIZE] = screen.sizes[: len(states)]
+        states[:, MARGIN], sizes = FIRST_MARGIN, states[:, SIZE] + 2
         if len(states) == 1:
             return int(sizes[0])
         differs = (x.margins[:, 1:] != x.margins[:, :-1]).any(axis=0) | (sizes[1:] != sizes[:-1])
         states[1:, TABLE] = np.cumsum(sizes[:-1] * (differs | self.plan.numeric))
         return int(states[-1, TABLE] + sizes[-1])
 
-    def _catch(self, sweep: driver.Sweep, k: int, room: tuple[np.ndarray, ...]) -> driver.Catch:
+    def _catch(self, sweep: kernel.Sweep, k: int, room: tuple[np.ndarray, ...]) -> kernel.Catch:
         shape = (len(sweep.x.rows), k)
         keys = np.empty(shape)
         keys[:] = self.limits[sweep.x.rows, None]
-        return driver.Catch(keys, np.full(shape, NOBODY), room[0], room[1], *self.groups)
+        return kernel.Catch(keys, np.full(shape, NOBODY), room[0], room[1], *self.groups)
 
     def _steps(
-        self, sweep: driver.Sweep, catch: driver.Catch, visits: np.ndarray
+        self, sweep: kernel.Sweep, catch: kernel.Catch, visits: np.ndarray
     ) -> Iterator[None]:
         """Run a sweep in kernel calls short enough to interrupt."""
         scratch, cursor, n_rows = self.plan.scratch(), sweep.cursor, len(sweep.x.rows)
@@ -186,9 +205,9 @@ class Scanner:
             costs = self.plan.costs
             strip = costs.pair * LANES if self.by_rows else costs.strip
             stride = 1 + int(_CALL / (n_rows * strip + costs.panel))
-        while cursor[driver.VISIT] < len(visits):
-            ahead = visits[: cursor[driver.VISIT] + stride]
-            driver.scan(self.rule, self.plan.pairing, self.shelf, ahead, sweep, catch, scratch)
+        while cursor[kernel.VISIT] < len(visits):
+            ahead = visits[: cursor[kernel.VISIT] + stride]
+            kernel.scan(self.rule, self.plan.pairing, self.shelf, ahead, sweep, catch, scratch)
             threads.check_cancelled()
             yield
 
@@ -199,13 +218,27 @@ class Scanner:
         for sweep in self._sweeps(task):
             catch = self._catch(sweep, 1, room)
             for _ in self._steps(sweep, catch, np.arange(task.panels.start, task.panels.stop)):
-                count, sweep.cursor[driver.N_HITS] = sweep.cursor[driver.N_HITS], 0
+                count, sweep.cursor[kernel.N_HITS] = sweep.cursor[kernel.N_HITS], 0
                 (i, j), keys = room[0][:, :count], room[1][:count]
                 if self.triangular:
                     yield Hits(np.minimum(i, j), np.maximum(i, j), keys.copy())
                 else:
                     kept = i < j if self.upper else np.ones(count, bool)
                     yield Hits(i[kept], j[kept], keys[kept])
+
+    def _outwards(self, panels: range, ones: int) -> np.ndarray:
+        """Panels from `ones` up and then down, so that bounds move a step at a time."""
+        if not self.rule.unit:
+            return np.arange(panels.start, panels.stop)
+        lowest = self.shelf.summaries[:, LOWEST]
+        middle = bisect_left(lowest, ones)
+        downwards = self.plan.remember(
+            ("downwards", id(self.shelf)), lambda: (-lowest).argsort(kind="stable")
+        )
+        visits = np.concatenate((np.arange(middle, len(lowest)), downwards[len(lowest) - middle :]))
+        if len(panels) == len(lowest):
+            return visits
+        return visits[(panels.start <= visits) & (visits < panels.stop)]
 
     def nearest(self, task: Task, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The task's rows, and each one's k best keys and indices, padded with `NOBODY`."""
@@ -214,10 +247,7 @@ class Scanner:
             catch = self._catch(sweep, k, _NO_ROOM)
             # Rows with as many ones are the likeliest neighbours, so limits tighten soonest.
             ones = sweep.x.margins[0, len(sweep.x.rows) // 2]
-            apart = np.abs(
-                self.shelf.summaries[task.panels.start : task.panels.stop, LOWEST] - ones
-            )
-            for _ in self._steps(sweep, catch, task.panels.start + apart.argsort(kind="stable")):
+            for _ in self._steps(sweep, catch, self._outwards(task.panels, ones)):
                 pass
             sort_heaps(catch.keys, catch.found)
             parts.append((sweep.x.rows, catch.keys, catch.found))

@@ -38,8 +38,9 @@ def run(
 ) -> Iterator[R]:
     """Yield `function(task)` in task order. Only a few results ever wait to be taken."""
     threads = min(thread_count(n_jobs), len(tasks)) if len(tasks) > 1 else 1
-    results = _on_threads(function, tasks, threads) if threads > 1 else map(function, tasks)
-    return results if progress is False else reporting(results, len(tasks), progress)
+    results = in_order(function, tasks, threads) if threads > 1 else map(function, tasks)
+    silent = progress is False or (progress is None and len(tasks) < 2)
+    return results if silent else reporting(results, len(tasks), progress)
 
 
 def stream(
@@ -82,7 +83,8 @@ def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _on_threads(function: Callable[[T], R], tasks: Sequence[T], threads: int) -> Iterator[R]:
+def in_order(function: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
+    """`run` for tasks that are made as they are needed."""
     waiting: deque[Future[R]] = deque()
     with _pool(threads) as pool:
         for task in tasks:

@@ -83,10 +83,11 @@ def sweep(
             score(
                 rule.scorer, pairing, x, r, some, 0, scratch, (np.int64(0), count), address(values)
             )
-            most = highest if rule.monotone else theirs
             for lane in range(count):
                 a, c = sums[lane], margins[lane] - sums[lane]
-                if rule.exact and (a > most or c > known - own):  # No such pair exists.
+                if rule.exact and (
+                    c > known - own or (a > theirs and not rule.monotone)
+                ):  # No such pair exists.
                     continue
                 key = values[lane] - (slack * (1 + abs(values[lane])) if slack else 0.0)
                 best[first + lane] = key if key < best[first + lane] else best[first + lane]
@@ -101,11 +102,14 @@ def sweep(
 def settle(state: Any, tables: Any, limit: float) -> None:
     """Move a row's bounds to the first counts that reach its limit, and that beat it."""
     best, h = at(tables, state[TABLE]), np.int64(state[LOOSE])
+    h -= (h > 0) & (best[h - (h > 0)] <= limit)  # Most moves are of one step: spare a branch.
+    h += best[h] > limit
     while h and best[h - 1] <= limit:
         h -= 1
     while best[h] > limit:
         h += 1
     state[LOOSE] = h
+    h += best[h] >= limit
     while best[h] >= limit:
         h += 1
     state[STRICT] = h

@@ -2,7 +2,7 @@
 
 Adding the lines of a row's set columns gives its overlap with 512 right rows at once, as bit
 planes: line k of `planes` holds bit k of every count. The cost follows the row's set bits and
-not the width: about 2.7 cycles per line on AVX2.
+not the width: 10 AVX2 operations per line.
 """
 
 from typing import Any
@@ -11,11 +11,10 @@ import numpy as np
 
 from fastbin.kernels.jit import inline, routine
 from fastbin.kernels.lanes import LANES, WORDS, any_set, load, splat, store
+from fastbin.kernels.lists import CLASS_LINES, CLASSES, SHARERS
 from fastbin.kernels.panels import turn_eight
-from fastbin.kernels.scalars import at, cast
+from fastbin.kernels.scalars import at, cast, keep_apart, keep_small
 from fastbin.kernels.terms import CHANNEL, FRESH, WEIGHT
-
-CARRIES = 32 * WORDS  # Where, in `planes`, the carries wait: after the planes of a 32-bit count.
 
 
 @inline
@@ -41,10 +40,11 @@ def _add_eight(panel: Any, offsets: Any, ones: Any, twos: Any, fours: Any) -> tu
 
 
 @routine
-def count_lines(panel: Any, offsets: Any, size: int, planes: Any) -> int:
+def count_lines(panel: Any, offsets: Any, size: int, planes: Any, carries: Any) -> int:
     """Add up a list's lines into `planes`. Returns how many planes the counts take."""
+    keep_small()
     ones = twos = fours = eights = splat(0)
-    carries, waiting = at(planes, CARRIES), (size + 7) >> 4
+    waiting = (size + 7) >> 4
     for k in range(waiting):
         ones, twos, fours, p = _add_eight(panel, at(offsets, 16 * k), ones, twos, fours)
         ones, twos, fours, q = _add_eight(panel, at(offsets, 16 * k + 8), ones, twos, fours)
@@ -71,9 +71,64 @@ def count_lines(panel: Any, offsets: Any, size: int, planes: Any) -> int:
     return depth
 
 
+@routine
+def _add_planes(total: Any, more: Any, depth: int) -> None:
+    keep_small()
+    carry = splat(0)
+    for k in range(depth):
+        plane, carry = _full_add(carry, load(total, k * WORDS), load(more, k * WORDS))
+        store(total, k * WORDS, plane)
+
+
+@routine
+def _count_shared(panel: Any, offsets: Any, spans: Any, classes: Any, carries: Any) -> int:
+    """Count for `SHARERS` rows at once, leaving row q's planes in class 2 ** q.
+
+    Class c has the columns that are set in just the rows whose bits c has. So a column is added
+    once, however many of the rows have it, and a row's count is the sum of its classes.
+    """
+    keep_small()
+    stride, depth, total = CLASS_LINES * WORDS, 4, 0
+    for c in range(CLASSES):
+        total += spans[2 * c + 1]
+    while total >> depth:
+        depth += 1
+    for c in range(CLASSES):
+        planes, own = at(classes, (c + 1) * stride), at(offsets, spans[2 * c])
+        for k in range(count_lines(panel, own, spans[2 * c + 1], planes, carries), depth):
+            store(planes, k * WORDS, splat(0))
+    for q in range(SHARERS - 1, 0, -1):
+        row = at(classes, stride << q)
+        for rest in range(1, 1 << q):
+            _add_planes(at(classes, rest * stride), at(row, rest * stride), depth)
+            _add_planes(row, at(row, rest * stride), depth)
+    return depth
+
+
 @inline
+def count_list(lists: Any, k: int, panel: Any) -> tuple[Any, int]:
+    """The planes of list k's counts, and their depth. See `forget_panel`."""
+    planes, carries = at(lists.planes, 0), at(lists.carries, 0)
+    if not lists.shared:
+        span = at(lists.spans, k)
+        return planes, count_lines(panel, at(lists.offsets, span[0]), span[1], planes, carries)
+    held, team = cast(planes, np.int64), k // SHARERS
+    if held[0] != team:
+        spans = at(lists.spans, team * CLASSES)
+        held[0], held[1] = team, _count_shared(panel, at(lists.offsets, 0), spans, planes, carries)
+    return at(planes, CLASS_LINES * WORDS << k % SHARERS), held[1]
+
+
+@inline
+def forget_panel(lists: Any) -> None:
+    """Call before each panel, since shared counts are kept from one row to the next."""
+    cast(lists.planes, np.int64)[0] = -1
+
+
+@routine
 def add_counts(planes: Any, depth: int, weight: int, fresh: int, sums: Any) -> None:
     """Add `weight` times each lane's count to `sums`, or replace it if `fresh`. Spoils `planes`."""
+    keep_apart()
     for k in range(depth, (depth + 7) & -8):
         store(planes, k * WORDS, splat(0))
     for byte in range((depth + 7) >> 3):
@@ -91,10 +146,10 @@ def add_counts(planes: Any, depth: int, weight: int, fresh: int, sums: Any) -> N
 @inline
 def count_by_columns(terms: Any, lists: Any, r: int, panel: Any, sums: Any) -> None:
     """Fill `sums` for the r-th listed row against a panel."""
-    n_terms, planes = terms.table.shape[0], at(lists.planes, 0)
+    n_terms = terms.table.shape[0]
     for t in range(n_terms):
-        term, span = at(terms.table, t), at(lists.spans, r * n_terms + t)
-        depth = count_lines(panel, at(lists.offsets, span[0]), span[1], planes)
+        term = at(terms.table, t)
+        planes, depth = count_list(lists, r * n_terms + t, panel)
         add_counts(planes, depth, term[WEIGHT], term[FRESH], at(sums, term[CHANNEL]))
 
 

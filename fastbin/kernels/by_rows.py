@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from fastbin.bits.rows import Rows
-from fastbin.kernels.jit import inline, kernel, routine
-from fastbin.kernels.scalars import at, popcount
+from fastbin.kernels.jit import driver, inline, routine
+from fastbin.kernels.scalars import address, at, keep_apart, keep_small, popcount, prefetch
 from fastbin.kernels.terms import CHANNEL, FIRST, FRESH, SHIFT, STOP, WEIGHT, Terms
 
 
 @routine
 def count_term(x: Any, mask: Any, term: Any, rows: Rows, chosen: Any, size: int, sums: Any) -> None:
     """Add one term of the words `x` against `rows[chosen[lane]]` to `sums[lane]`."""
+    keep_apart()
     first, stop, shift, weight = term[FIRST], term[STOP], term[SHIFT], term[WEIGHT]
     keep = term[FRESH] - 1
     if rows.starts.shape[0]:
@@ -37,19 +38,26 @@ def count_term(x: Any, mask: Any, term: Any, rows: Rows, chosen: Any, size: int,
             keep = -1
     else:
         for lane in range(size):
+            ahead = address(at(rows.words, chosen[lane + 6 if lane + 6 < size else lane]))
+            for k in range(first + shift, min(stop, first + 40) + shift, 8):
+                prefetch(ahead + 8 * k)
             y, count = at(at(rows.words, chosen[lane]), shift), 0
             for k in range(first, stop):
                 count += popcount(x[k] & mask[k] & y[k])
             sums[lane] = (sums[lane] & keep) + weight * count
 
 
-@kernel
-def tally(rows: Rows, terms: Terms, chosen: np.ndarray, margins: np.ndarray) -> None:
-    """Add up each chosen row by itself, into `margins[channel, r]`."""
+@driver
+def tally(rows: Rows, terms: Terms, chosen: np.ndarray, start: Any, margins: np.ndarray) -> None:
+    """Set `margins[channel, r]` to `start[channel]` plus the terms of row `chosen[r]` by itself."""
+    keep_small()
     for t in range(terms.table.shape[0]):
         term, mask = at(terms.table, t), at(terms.masks, t)
         sums = at(margins, term[CHANNEL])
         count_term(mask, mask, term, rows, at(chosen, 0), chosen.shape[0], sums)
+    for channel in range(margins.shape[0]):
+        for r in range(chosen.shape[0] if start[channel] else 0):
+            at(margins, channel)[r] += start[channel]
 
 
 @inline

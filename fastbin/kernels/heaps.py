@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastbin.kernels.jit import kernel, routine
+from fastbin.kernels.jit import driver, routine
 from fastbin.kernels.scalars import at
 
 NOBODY = np.iinfo(np.int64).max  # The index in an unused place. It loses every tie.
@@ -24,7 +24,7 @@ def replace_worst(keys: Any, found: Any, size: int, key: float, index: int) -> N
     keys[place], found[place] = key, index
 
 
-@kernel
+@driver
 def sort_heaps(keys: np.ndarray, found: np.ndarray) -> None:
     """Put each row in order, best first."""
     for r in range(keys.shape[0]):

@@ -11,11 +11,19 @@ from fastbin.kernels.cache import DiskCache
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = njit(nogil=True, **_OPTIONS)(function)
+    compiled = njit(nogil=True, **_OPTIONS, **options)(function)
     compiled._cache = DiskCache(function)
     return compiled
+
+
+def driver(function: Callable[..., Any]) -> Any:
+    """A kernel that cannot allocate, and so counts no references.
+
+    Each count is an atomic instruction. Between streamed stores they took half a matrix's time.
+    """
+    return kernel(function, _nrt=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:
@@ -25,7 +33,7 @@ def inline(function: Callable[..., Any]) -> Any:
 
 def routine(function: Callable[..., Any]) -> Any:
     """Like `inline`, for a piece that is large enough to be worth a call."""
-    return njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return njit(forceinline=False, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
 def pointer(function: Callable[..., Any], signature: Any, cached: bool) -> Any:

@@ -4,22 +4,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbin.bits.rows import Rows, frozen, is_listed
-from fastbin.kernels.jit import kernel
+from fastbin.bits.rows import Rows, as_words, frozen, is_listed
+from fastbin.kernels.jit import driver
 from fastbin.kernels.lanes import WORDS
 from fastbin.kernels.panels import FIRST_LINE, ZERO_LINE, line_count
-from fastbin.kernels.scalars import at, lowest_bit, popcount
+from fastbin.kernels.scalars import at, keep_small, lowest_bit, popcount
 from fastbin.kernels.terms import FIRST, SHIFT, STOP, Terms, empty_lines
 
 ENTRIES = 1 << 20  # Lists are built this many entries at a time: 4 MB.
 TIERS = 32
+SHARERS = 4  # Dense rows share their additions in teams of four. Five gain nothing more.
+CLASSES = 2**SHARERS - 1
+CLASS_LINES = 25  # Room for a class's planes. Odd, so that classes fall in different cache sets.
+_SHARING_COSTS = 500  # What adding up a team's classes costs, in lines.
 
 
 class Lists(NamedTuple):
     """List k is `offsets[spans[k, 0]:][:spans[k, 1]]`, then the zero line up to a multiple of 8.
 
     An offset is a line's first word in the panel. Row r has the list r if the terms were
-    joined, and otherwise a list per term, from r times their number.
+    joined, and otherwise a list per term, from r times their number. If `shared`, each team of
+    `SHARERS` rows has a list per class instead.
     """
 
     spans: np.ndarray
@@ -28,10 +33,11 @@ class Lists(NamedTuple):
     panel: np.ndarray
     """Room for one panel."""
     planes: np.ndarray
-    """Room for the longest list's bit planes and carries."""
+    carries: np.ndarray
+    shared: bool
 
 
-@kernel
+@driver
 def _list_lines(
     rows: Rows, terms: Terms, chosen: np.ndarray, joined: bool, spans: np.ndarray, room: np.ndarray
 ) -> tuple[int, int, int]:
@@ -73,11 +79,12 @@ def _list_lines(
     return chosen.shape[0], end, longest
 
 
-@kernel
+@driver
 def _rarest_first(
     spans: np.ndarray, lines: np.ndarray, tiers: np.ndarray, spare: np.ndarray
 ) -> None:
     """Sort each list by `tiers[line]`, by counting."""
+    keep_small()
     tier, places, copy = at(tiers, 0), at(spare, 0), at(spare, TIERS)
     for k in range(spans.shape[0]):
         entries, size = at(lines, at(spans, k)[0]), at(spans, k)[1]
@@ -94,7 +101,7 @@ def _rarest_first(
             places[tier[copy[e]]] += 1
 
 
-@kernel
+@driver
 def _compact(lines: np.ndarray, slots: np.ndarray, used: int) -> int:
     """Renumber the lines in use, new ones from `used` on. Returns the number of lines."""
     slots[ZERO_LINE] = ZERO_LINE
@@ -113,6 +120,8 @@ class Listing(NamedTuple):
     spans: np.ndarray
     lines: np.ndarray
     longest: int
+    sizes: np.ndarray | None = None
+    """Where the lists are those of classes: the rows' own numbers of columns."""
 
     def rarest_first(self, tiers: np.ndarray) -> None:
         _rarest_first(self.spans, self.lines, tiers, np.empty(TIERS + self.longest, np.uint32))
@@ -127,16 +136,41 @@ class Listing(NamedTuple):
 def list_rows(left: Rows, chosen: np.ndarray, terms: Terms, joined: bool = False) -> Listing:
     """List as many of the chosen rows as fit in `ENTRIES`, and at least one."""
     n_terms = len(terms.table)
-    per_row = 1 if joined else n_terms
-    chosen = frozen(chosen[: max(1, ENTRIES // (8 * max(per_row, 1)))])
+    chosen = chosen[: max(1, ENTRIES // (8 * (1 if joined else max(n_terms, 1))))]
     widest = 64 * left.words.shape[1]
     if is_listed(left):
         widest = int((left.starts[chosen + 1] - left.starts[chosen]).max())
     worst = n_terms * (widest + 16)
-    room = np.empty(max(worst, min(ENTRIES, worst * len(chosen))), np.uint32)
+    return _list(left, chosen, terms, joined, max(worst, min(ENTRIES, worst * len(chosen))))
+
+
+def _list(left: Rows, chosen: np.ndarray, terms: Terms, joined: bool, size: int) -> Listing:
+    per_row, room = 1 if joined else len(terms.table), np.empty(size, np.uint32)
     spans = np.zeros((len(chosen) * per_row, 2), np.int64)
-    done, entries, longest = _list_lines(left, terms, chosen, joined, spans, room)
+    done, entries, longest = _list_lines(left, terms, frozen(chosen), joined, spans, room)
     return Listing(done, spans[: done * per_row], room[:entries], longest)
+
+
+def list_classes(left: Rows, chosen: np.ndarray, terms: Terms) -> Listing | None:
+    """As `list_rows`, by teams of rows. None where that would be no faster."""
+    width = left.words.shape[1]
+    if len(terms.table) != 1 or len(chosen) < SHARERS or not 4 < width < 1 << 17:
+        return None
+    if np.bitwise_count(left.words[chosen[:: len(chosen) // 4]]).mean() * width < 150:
+        return None
+    per_team = 64 * width + 8 * CLASSES
+    chosen = chosen[: SHARERS * max(1, ENTRIES // per_team)]
+    rows = np.zeros((-(-len(chosen) // SHARERS), SHARERS, width), np.uint64)
+    rows.reshape(-1, width)[: len(chosen)] = left.words[chosen] & terms.masks
+    sizes = np.bitwise_count(rows).sum(axis=2, dtype=np.int64)
+    classes = np.bitwise_or.reduce(rows, axis=1, keepdims=True)
+    if np.bitwise_count(classes).sum() + _SHARING_COSTS * len(rows) > 0.9 * sizes.sum():
+        return None
+    for q in range(SHARERS):
+        classes = np.hstack([classes & ~rows[:, q, None], classes & rows[:, q, None]])
+    words = classes[:, 1:].reshape(-1, width)
+    listing = _list(as_words(words), np.arange(len(words)), terms, True, (len(rows) + 2) * per_team)
+    return listing._replace(n_rows=len(chosen), sizes=sizes.ravel()[: len(chosen)])
 
 
 def to_lists(listings: list[Listing], right: Rows, right_width: int) -> list[Lists]:
@@ -148,5 +182,5 @@ def to_lists(listings: list[Listing], right: Rows, right_width: int) -> list[Lis
             n_lines = _compact(listing.lines, slots, n_lines)
         np.multiply(listing.lines, np.uint32(WORDS), listing.lines)
     longest = max(listing.longest for listing in listings)
-    panel, planes = empty_lines(n_lines), empty_lines(40 + longest // 16)
-    return [Lists(listing.spans, listing.lines, slots, panel, planes) for listing in listings]
+    room = [empty_lines(n) for n in (n_lines, (CLASSES + 1) * CLASS_LINES, 2 + longest // 16)]
+    return [Lists(one.spans, one.lines, slots, *room, one.sizes is not None) for one in listings]

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from fastbin.bits.rows import Rows
-from fastbin.kernels.jit import inline, kernel, routine
+from fastbin.kernels.jit import driver, inline, routine
 from fastbin.kernels.lanes import LANES, WORDS, load, splat, store
-from fastbin.kernels.scalars import address, at, prefetch
+from fastbin.kernels.scalars import address, at, keep_small, prefetch
 
 ZERO_LINE = 1
 FIRST_LINE = 2
@@ -60,6 +60,7 @@ def turn_eight(lines: Any, unit: int) -> None:
 @routine
 def build_panel(rows: Rows, chosen: Any, size: int, slots: Any, panel: Any, n_lines: int) -> None:
     """Turn `rows[chosen[:size]]` into a panel of `n_lines`. Lanes past `size` are arbitrary."""
+    keep_small()
     if rows.starts.shape[0]:
         starts, items = at(rows.starts, 0), at(rows.items, 0)
         for line in range(n_lines):
@@ -87,7 +88,7 @@ def build_panel(rows: Rows, chosen: Any, size: int, slots: Any, panel: Any, n_li
             turn_eight(at(columns, (64 * k + line) * WORDS), np.int64(8))
 
 
-@kernel
+@driver
 def build_panels(rows: Rows, chosen: np.ndarray, slots: np.ndarray, panels: np.ndarray) -> None:
     """Fill `panels[t]` from the rows `chosen[t * LANES:]`."""
     for t in range(panels.shape[0]):

@@ -5,41 +5,38 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbin.kernels.bounds import (
-    EARLIEST,
     HIGHEST,
-    LOOSE,
     LOWEST,
-    MARGIN,
     SIZE,
-    START,
-    STRICT,
     TABLE,
     Rule,
     settle,
     sweep,
 )
 from fastbin.kernels.by_columns import (
-    CARRIES,
     add_counts,
-    any_reaches,
-    at_least,
     count_by_columns,
-    count_lines,
+    forget_panel,
 )
 from fastbin.kernels.by_rows import count_by_rows
 from fastbin.kernels.heaps import replace_worst
-from fastbin.kernels.jit import inline, kernel, routine
-from fastbin.kernels.lanes import LANES, WORDS, any_set, store
+from fastbin.kernels.jit import driver, inline, routine
+from fastbin.kernels.lanes import LANES, WORDS
 from fastbin.kernels.lists import Lists
 from fastbin.kernels.panels import build_panel
-from fastbin.kernels.scalars import address, at, lowest_bit, popcount, prefetch
+from fastbin.kernels.scalars import (
+    address,
+    at,
+    keep_apart,
+    keep_small,
+    lowest_bit,
+    popcount,
+)
+from fastbin.kernels.screen import choose_live, next_passing, pass_cover
 from fastbin.kernels.strips import gather_numbers, score
 from fastbin.kernels.terms import Block, Pairing, Scratch
 
-VISIT, ROW, N_HITS, LAST_LOWEST, LAST_HIGHEST = range(5)
-# The early exit looks at a row's rarest columns: as many as it may miss, and a margin more.
-# The margin, in 32nds of a column, grows when a look fails and shrinks when it succeeds.
-FIRST_MARGIN, _LEAST_MARGIN, _MOST_MARGIN, _SETBACK = 7 * 32, 32, 16 * 32, 32
+VISIT, TURN, N_HITS, N_OPEN, LAST_COVER, LAST_LOWEST, LAST_HIGHEST = range(7)  # A sweep's cursor.
 
 
 class Shelf(NamedTuple):
@@ -49,6 +46,9 @@ class Shelf(NamedTuple):
     summaries: np.ndarray
     panels: np.ndarray
     """A row per panel, or none if each is built when it is needed."""
+    covers: np.ndarray
+    """A row per `fold` panels, whose summaries then have one range of ones; or none."""
+    fold: int
 
 
 class Sweep(NamedTuple):
@@ -60,6 +60,10 @@ class Sweep(NamedTuple):
     """The terms' own lists. Without a panel, strips are counted by rows."""
     states: np.ndarray
     tables: np.ndarray
+    open: np.ndarray
+    """Room for the rows that the present cover has not ruled out. Empty without covers."""
+    live: np.ndarray
+    """The rows that visit the present panel, ascending. Without covers, every row."""
     some: Block
     """Room for the lanes that pass."""
     cursor: np.ndarray
@@ -83,13 +87,21 @@ class Catch(NamedTuple):
 
 
 @routine
-def _offer(catch: Catch, r: int, i: int, values: Any, rows: Any, size: int, n_hits: int) -> int:
+def _passing(values: Any, size: int, limit: float) -> Any:
+    """A bit for each of up to 64 values that is at most `limit`."""
+    keep_apart()
+    passed = np.uint64(0)
+    for lane in range(size):
+        passed |= np.uint64(values[lane] <= limit) << np.uint64(lane)
+    return passed
+
+
+@inline
+def _offer(catch: Any, r: int, i: int, values: Any, rows: Any, size: int, n_hits: int) -> int:
     """Take the values that pass row r's limit. Returns the number of hits appended so far."""
     keys, found = at(catch.keys, r), at(catch.found, r)
     for start in range(0, size, 64):
-        limit, passed = keys[0], np.uint64(0)
-        for lane in range(64 if size - start > 64 else size - start):
-            passed |= np.uint64(values[start + lane] <= limit) << np.uint64(lane)
+        passed = _passing(at(values, start), min(size - start, 64), keys[0])
         while passed:
             key, j = values[start + lowest_bit(passed)], rows[start + lowest_bit(passed)]
             passed &= passed - np.uint64(1)
@@ -121,12 +133,12 @@ def _rebound(rule: Any, pairing: Any, work: Any, summary: Any, catch: Any, scrat
 
 @inline
 def _gather(
-    rule: Any, planes: Any, depth: int, y: Any, j: int, lanes: Any, some: Any, sums: Any
+    rule: Any, marks: Any, planes: Any, depth: int, y: Any, j: int, lanes: Any, some: Any, sums: Any
 ) -> int:
     """Copy to `some` the rows whose lanes, from `lanes[0]` to `lanes[1]`, are marked as passed."""
     count = 0
     for w in range(WORDS):
-        word = planes[CARRIES + w]
+        word = marks[w]
         while word:
             bit = lowest_bit(word)
             word &= word - np.uint64(1)
@@ -144,52 +156,7 @@ def _gather(
     return count
 
 
-@routine
-def _next_passing(
-    rule: Rule, work: Any, panel: Any, ahead: Any, earliest: int, found: Any, rows: Any
-) -> tuple[int, int]:
-    """The first row in `rows` with a lane that passes its screen, and its planes' depth.
-
-    The lanes that pass are left at `planes[CARRIES]`. A depth of 0 means that the bound is 0,
-    so nothing was counted. `ahead` is the address of the next stored panel, or 0.
-    """
-    states, offsets, planes, n_lines = work
-    share = -(-n_lines // states.shape[0])
-    for r in range(rows[0], rows[1]):
-        state = at(states, r)
-        bound, size, own = np.int64(state[LOOSE]), np.int64(state[SIZE]), at(offsets, state[START])
-        if state[STRICT] != bound:  # An equal key wins only with a lower index.
-            bound += (state[STRICT] - bound) * (at(found, r)[0] < earliest)
-        misses = (size >> rule.twins) - bound
-        head = (misses + (state[MARGIN] >> 5) + 3) & -4
-        looks = state[MARGIN] < _MOST_MARGIN and (4 * head << rule.twins) < 3 * size
-        if ahead and share <= 16:
-            for line in range(r * share, r * share + share):
-                prefetch(ahead + 64 * line)
-        elif ahead and misses >= 0:
-            for entry in range(head << rule.twins if looks else size if size < 64 else 64):
-                prefetch(ahead + 8 * np.int64(own[entry]))
-        if misses < 0:
-            continue
-        if not bound:
-            return r, 0
-        if looks:
-            need = head - misses if head - misses < 16 else 16
-            if not any_reaches(panel, own, head << rule.twins, need):
-                state[MARGIN] -= state[MARGIN] > _LEAST_MARGIN
-                continue
-            state[MARGIN] += _SETBACK
-        else:
-            state[MARGIN] -= state[MARGIN] >= _MOST_MARGIN
-        depth = count_lines(panel, own, size, planes)
-        passed = at_least(planes, depth, bound)
-        if any_set(passed):
-            store(planes, CARRIES, passed)
-            return r, depth
-    return rows[1], 0
-
-
-@kernel
+@driver
 def scan(
     rule: Rule,
     pairing: Pairing,
@@ -200,66 +167,74 @@ def scan(
     scratch: Scratch,
 ) -> None:
     """Go on from `work.cursor` through the panels `visits`, or until the hits fill their room."""
-    cursor, x, y, some = at(work.cursor, 0), work.x, shelf.y, work.some
-    planes, sums, values = at(work.lists.planes, 0), at(scratch.sums, 0), at(scratch.values, 0)
-    n_lines, n_visits = work.lists.panel.shape[0] // WORDS, visits.shape[0]
-    screening = (work.states, at(work.screen.offsets, 0), planes, n_lines)
+    keep_small()
+    cursor, x, y, some, lists = at(work.cursor, 0), work.x, shelf.y, work.some, work.lists
+    marks, sums, values = at(lists.carries, 0), at(scratch.sums, 0), at(scratch.values, 0)
+    live, n_lines, n_visits = at(work.live, 0), lists.panel.shape[0] // WORDS, visits.shape[0]
     while cursor[VISIT] < n_visits:
         t = at(visits, 0)[cursor[VISIT]]
-        j, summary, panel, ahead = t * LANES, at(shelf.summaries, t), at(work.lists.panel, 0), 0
-        size, r = min(LANES, y.rows.shape[0] - j), cursor[ROW]
-        n_rows = min(x.rows.shape[0], j + size - 1 - work.diagonal)
+        j, summary, panel, ahead = t * LANES, at(shelf.summaries, t), at(lists.panel, 0), 0
+        size, turn = min(LANES, y.rows.shape[0] - j), cursor[TURN]
         if shelf.panels.shape[0]:
             panel = at(shelf.panels, t)
             ahead = address(at(shelf.panels, at(visits, 0)[min(cursor[VISIT] + 1, n_visits - 1)]))
-        elif n_lines and not r:
-            build_panel(pairing.right, at(y.rows, j), size, at(work.lists.slots, 0), panel, n_lines)
-        known = cursor[LAST_LOWEST] == summary[LOWEST] and cursor[LAST_HIGHEST] == summary[HIGHEST]
-        if rule.unit and not known:
-            cursor[LAST_LOWEST], cursor[LAST_HIGHEST] = summary[LOWEST], summary[HIGHEST]
+        elif n_lines and not turn:
+            build_panel(pairing.right, at(y.rows, j), size, at(lists.slots, 0), panel, n_lines)
+        forget_panel(lists)
+        highest = -1 if rule.monotone and not rule.slack else summary[HIGHEST]
+        if rule.unit and (cursor[LAST_LOWEST], cursor[LAST_HIGHEST]) != (summary[LOWEST], highest):
+            cursor[LAST_LOWEST], cursor[LAST_HIGHEST] = summary[LOWEST], highest
             _rebound(rule, pairing, work, summary, catch, scratch)
-        numbers_held = False
-        while r < n_rows:
-            depth = 0
+        n_live, numbers_held = x.rows.shape[0], False
+        if work.open.shape[0]:
+            fold = shelf.fold
+            if cursor[LAST_COVER] != t // fold:
+                coming = at(visits, 0)[min(cursor[VISIT] + fold, n_visits - 1)] // fold
+                cover, coming = at(shelf.covers, t // fold), address(at(shelf.covers, coming))
+                n_rows = min(n_live, j + fold * LANES - work.diagonal)
+                cursor[N_OPEN] = pass_cover(rule.twins, work, cover, fold, coming, n_rows)
+                cursor[LAST_COVER] = t // fold
+                forget_panel(lists)
+            n_live = choose_live(work, cursor[N_OPEN], t % fold)
+        while n_live and live[n_live - 1] >= j + size - 1 - work.diagonal:
+            n_live -= 1
+        while turn < n_live:
+            planes, depth, passed = marks, 0, LANES
             if rule.unit:
-                earliest = summary[EARLIEST]
-                r, depth = _next_passing(
-                    rule, screening, panel, ahead, earliest, catch.found, (r, n_rows)
+                turn, planes, depth = next_passing(
+                    rule, work, catch.found, panel, summary, ahead, turn, n_live
                 )
-                if r == n_rows:
+                if turn == n_live:
                     break
-            i, start, passed = at(x.rows, 0)[r], max(0, work.diagonal + r + 1 - j), 0
-            for w in range(WORDS):
-                passed += popcount(planes[CARRIES + w])
-            few = depth > 0 and passed <= rule.few
+                passed = 0
+                for w in range(WORDS):
+                    passed += popcount(marks[w])
+            r = live[turn]
+            i, start, few = at(x.rows, 0)[r], max(0, work.diagonal + r + 1 - j), passed <= rule.few
             rows, margins, first, stop = at(y.rows, j), y.margins, j, size
             if few:
-                stop = _gather(rule, planes, depth, y, j, (start, size), some, sums)
+                stop = _gather(rule, marks, planes, depth, y, j, (start, size), some, sums)
                 rows, margins, first, start = at(some.rows, 0), some.margins, 0, 0
             if few or not numbers_held:
                 gather_numbers(pairing.right_numbers, rows, stop, scratch.numbers)
             numbers_held = not few
-            if rule.exact and not few:
-                if not depth:
-                    state = at(work.states, r)
-                    own = at(work.screen.offsets, state[START])
-                    depth = count_lines(panel, own, np.int64(state[SIZE]), planes)
-                add_counts(planes, depth, rule.unit, np.int64(1), sums)
-            elif not rule.exact and (few or not n_lines):
+            if rule.exact:
+                if not few:
+                    add_counts(planes, depth, rule.unit, np.int64(1), sums)
+            elif few or not n_lines:
                 count_by_rows(pairing, i, rows, stop, scratch)
-            elif not rule.exact:
-                count_by_columns(pairing.terms, work.lists, r, panel, scratch.sums)
-            against = Block(y.rows, margins)
-            score(
-                rule.scorer, pairing, x, r, against, first, scratch, (start, stop), address(values)
-            )
+            else:
+                count_by_columns(pairing.terms, lists, r, panel, scratch.sums)
+                forget_panel(lists)  # The screen's planes were in the same room.
+            against, lanes = Block(y.rows, margins), (start, stop)
+            score(rule.scorer, pairing, x, r, against, first, scratch, lanes, address(values))
             cursor[N_HITS] = _offer(
                 catch, r, i, values, at(rows, start), stop - start, cursor[N_HITS]
             )
             if rule.unit and not catch.hit_keys.shape[0]:
                 settle(at(work.states, r), at(work.tables, 0), at(catch.keys, r)[0])
-            r += 1
+            turn += 1
             if cursor[N_HITS] and cursor[N_HITS] + LANES > catch.hit_keys.shape[0]:
-                cursor[ROW] = r
+                cursor[TURN] = turn
                 return
-        cursor[VISIT], cursor[ROW] = cursor[VISIT] + 1, 0
+        cursor[VISIT], cursor[TURN] = cursor[VISIT] + 1, 0

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbin.kernels.by_columns import count_by_columns
+from fastbin.kernels.by_columns import count_by_columns, forget_panel
 from fastbin.kernels.by_rows import count_by_rows
-from fastbin.kernels.jit import inline, kernel, routine
+from fastbin.kernels.jit import driver, inline, routine
 from fastbin.kernels.lanes import LANES, WORDS, fence, load, stream
 from fastbin.kernels.lists import Lists
 from fastbin.kernels.panels import build_panel
-from fastbin.kernels.scalars import address, at, call, cast, prefetch
+from fastbin.kernels.scalars import address, at, call, cast, copy, keep_small, prefetch
 from fastbin.kernels.terms import Block, Pairing, Scratch
 
 SCORER_ARGUMENTS = 11
@@ -77,6 +77,7 @@ def score(
 @routine
 def _deliver(target: Target, values: int, out: int, size: int) -> None:
     """Copy scored values to a matrix that is strided, layered or streamed."""
+    keep_small()
     width = target.itemsize >> 2
     for layer in range(target.layers):
         source = cast(values + layer * LANES * target.itemsize, np.uint32)
@@ -86,16 +87,15 @@ def _deliver(target: Target, values: int, out: int, size: int) -> None:
                 cell = cast(start + lane * target.step, np.uint32)
                 cell[0], cell[width - 1] = source[lane * width], source[lane * width + width - 1]
             continue
-        cells, head, tail = cast(start, np.uint32), 0, 0
-        if target.streamed and size * width >= 16:
-            head = (-start & 63) >> 2
-            tail = head + ((size * width - head) & -16)
-        for k in range(head):
-            cells[k] = source[k]
+        if not target.streamed or size < 16:
+            copy(cast(start, np.uint32), source, size * target.itemsize)
+            continue
+        cells, head = cast(start, np.uint32), (-start & 63) >> 2
+        tail = head + ((size * width - head) & -16)
+        copy(cells, source, 4 * head)
         for k in range(head, tail, 16):
             stream(cells, k, load(source, k))
-        for k in range(tail, size * width):
-            cells[k] = source[k]
+        copy(at(cells, tail), at(source, tail), 4 * (size * width - tail))
 
 
 @inline
@@ -107,7 +107,7 @@ def _write_strip(
     column = first + start - target.condensed * (i * (i + 1) >> 1)
     out = target.origin + i * target.row_step + column * target.step
     direct = target.step == target.itemsize and target.layers == 1 and not target.streamed
-    values = out if direct else (address(scratch.values) + 63) & -64
+    values = out if direct else address(scratch.values)
     if not direct:  # A strip's first and last lines are shared, so they must be read.
         prefetch(out + 2 * target.row_step)
         prefetch(out + 2 * target.row_step + size * target.step - 1)
@@ -116,9 +116,10 @@ def _write_strip(
         _deliver(target, values, out, size - start)
 
 
-@kernel
+@driver
 def fill_by_rows(target: Target, pairing: Pairing, x: Block, y: Block, scratch: Scratch) -> None:
     """Write every pair of two blocks of consecutive rows."""
+    keep_small()
     for j in range(0, y.rows.shape[0], LANES):
         chosen, size = at(y.rows, j), min(LANES, y.rows.shape[0] - j)
         gather_numbers(pairing.right_numbers, chosen, size, scratch.numbers)
@@ -131,15 +132,17 @@ def fill_by_rows(target: Target, pairing: Pairing, x: Block, y: Block, scratch: 
     fence()
 
 
-@kernel
+@driver
 def fill_by_columns(
     target: Target, pairing: Pairing, x: Block, y: Block, scratch: Scratch, lists: Lists
 ) -> None:
     """The same, building each panel as it is needed."""
+    keep_small()
     panel, n_lines = at(lists.panel, 0), lists.panel.shape[0] // WORDS
     for j in range(0, y.rows.shape[0], LANES):
         chosen, size = at(y.rows, j), min(LANES, y.rows.shape[0] - j)
         build_panel(pairing.right, chosen, size, at(lists.slots, 0), panel, n_lines)
+        forget_panel(lists)
         gather_numbers(pairing.right_numbers, chosen, size, scratch.numbers)
         for r in range(x.rows.shape[0]):
             if target.condensed and at(x.rows, 0)[r] >= chosen[size - 1]:
@@ -149,11 +152,12 @@ def fill_by_columns(
     fence()
 
 
-@kernel
+@driver
 def fill_pairs(
     scorer: int, pairing: Pairing, x: Block, y: Block, scratch: Scratch, out: np.ndarray
 ) -> None:
     """Write the value of `x.rows[k]` against `y.rows[k]` to `out[k]`."""
+    keep_small()
     left, k = at(x.rows, 0), 0
     while k < out.shape[0]:
         size = 1

@@ -11,6 +11,7 @@ from fastbin.kernels.scalars import address_of
 FIRST, STOP, SHIFT, CHANNEL, WEIGHT, FRESH = range(6)
 CHANNELS = 5
 MARGINS = 4
+_NO_WORDS = np.empty(0, np.uint64)
 
 
 class Terms(NamedTuple):
@@ -60,11 +61,17 @@ class Scratch(NamedTuple):
 def scratch_for(pairing: Pairing, dtype: str) -> Scratch:
     width = pairing.terms.masks.shape[1] if len(pairing.left.starts) else 0
     n_numbers = pairing.right_numbers.shape[1]
+    # One aligned room, since a vector store that straddles two cache lines costs double.
+    sums_end = CHANNELS * LANES * (1 + (dtype == "int64")) // 2
+    values_end = sums_end + 4 * LANES + WORDS
+    numbers_end = values_end + (n_numbers + 3 if n_numbers else 0) * LANES
+    room = empty_lines(numbers_end // WORDS).view(np.float64)
+    room[:sums_end] = 0
     return Scratch(
-        np.zeros((CHANNELS, LANES), dtype),
-        np.empty(4 * LANES + WORDS),
-        np.zeros((n_numbers + 3 if n_numbers else 0, LANES)),
-        np.zeros(width, np.uint64),
+        room[:sums_end].view(dtype).reshape(CHANNELS, LANES),
+        room[sums_end:values_end],
+        room[values_end:].reshape(-1, LANES),
+        np.zeros(width, np.uint64) if width else _NO_WORDS,
     )
 
 

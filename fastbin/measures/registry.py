@@ -37,7 +37,7 @@ class Coefficient:
     undefined: float | None = None
     """The similarity of 0/0, where SciPy fixes one."""
     gap: str | None = None
-    """For a distance that takes numeric columns: how they add to b. See `scorer`."""
+    """For a distance that takes numeric columns: how they add to b. See `gaps`."""
     built_in: bool = True
 
     @property

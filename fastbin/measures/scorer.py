@@ -18,19 +18,20 @@ from numba import from_dtype, njit, types
 from numba.core.errors import NumbaError
 
 from fastbin.errors import FastbinError
-from fastbin.kernels.jit import inline, pointer, routine
+from fastbin.kernels.jit import inline, pointer
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.scalars import at, cast
 from fastbin.kernels.strips import SCORER_ARGUMENTS
-from fastbin.measures import coefficients, distances, logarithm  # noqa: F401  (stamps the cache)
+from fastbin.measures import coefficients, distances, gaps, logarithm  # noqa: F401 (cache stamp)
 from fastbin.measures.registry import Coefficient, Measure
 
 logarithm.register()
 
-UNIT, UNDEFINED, FIXED, FIRST_PARAMETER, SECOND_PARAMETER, N_NUMBERS, NUMBER_WEIGHTS = range(7)
+# The constants. For 0/0 there are four values: the similarity where b + c = 0 and where it is
+# not, then the two distances. They stand again as float32, to keep that loop out of float64.
+UNIT, FIRST_PARAMETER, SECOND_PARAMETER, N_NUMBERS, UNDEFINED = range(5)
+NARROW_UNDEFINED, NUMBER_WEIGHTS = UNDEFINED + 4, UNDEFINED + 6
 _SIGNATURE = types.void(*[types.int64] * SCORER_ARGUMENTS)
-_ABSOLUTE, _SQUARE, _POWER, _LARGEST, _RELATIVE, _RANGED = range(6)
-_GAPS = ("absolute", "square", "power", "largest", "relative", "ranged")
 EXACT_IN_FLOAT32 = 1 << 22  # A linear formula's parts stay within four times the total weight.
 
 
@@ -42,47 +43,24 @@ class Recipe(NamedTuple):
     """"distance", "root", "similarity", "negated" (minus the similarity) or "cells"."""
     sums: str
     out: str
-    numeric: bool
+    numbers: str
+    """"none", "complete", or "gappy" if some of y's are missing."""
     whole: bool
     """The sums are the counts themselves, and small enough for float32."""
 
 
 def constants(measure: Measure, unit: float, weights: Any = (), spans: Any = ()) -> np.ndarray:
     """The scorer's run-time constants. `unit` is the weight that a sum of 1 stands for."""
-    fixed = measure.undefined is not None
     first, second = (*measure.parameters, 0.0, 0.0)[:2]
-    head = (unit, measure.undefined if fixed else 0.0, fixed, first, second, len(weights))
+    head = (unit, first, second, len(weights), *_undefined(measure.undefined))
     return np.array((*head, *weights, *spans), np.float64)
 
 
-@routine
-def _add_numbers(kind: int, x: Any, y: Any, given: Any, size: int, totals: Any) -> None:
-    """Per lane: the gaps, and the weight and number of the columns compared, `LANES` apart."""
-    gaps, weights, counts = totals, at(totals, LANES), at(totals, 2 * LANES)
-    n_numbers, p = np.int64(given[N_NUMBERS]), given[FIRST_PARAMETER]
-    if kind == _POWER and (p == 1 or p == 2):
-        kind = _ABSOLUTE if p == 1 else _SQUARE
-    for lane in range(size):
-        gaps[lane] = weights[lane] = counts[lane] = 0.0
-    for column in range(n_numbers):
-        u, v, weight = x[column], at(y, column * LANES), given[NUMBER_WEIGHTS + column]
-        scale = weight / given[NUMBER_WEIGHTS + n_numbers + column]
-        if not weight:
-            continue
-        if kind == _POWER:
-            for lane in range(size):
-                gaps[lane] += weight * abs(u - v[lane]) ** p if u - v[lane] == u - v[lane] else 0.0
-        for lane in range(size):
-            gap = abs(u - v[lane])
-            known = gap == gap
-            if kind == _LARGEST:
-                gaps[lane] = gap if gap > gaps[lane] else gaps[lane]
-            elif kind == _RELATIVE:
-                gaps[lane] += weight * (gap / (abs(u) + abs(v[lane]))) if gap > 0 else 0.0
-            elif kind != _POWER:
-                gaps[lane] += scale * gap * (gap if kind == _SQUARE else 1.0) if known else 0.0
-            weights[lane] += weight if known else 0.0
-            counts[lane] += 1.0 if known else 0.0
+@cache
+def _undefined(fixed: float | None) -> tuple[float, ...]:
+    same, other = (1.0, 0.0) if fixed is None else (fixed, fixed)
+    values = (same, other, 1 - same, 1 - other)
+    return (*values, *np.array(values, np.float32).view(np.float64).tolist())
 
 
 def _as_ratio(entry: Coefficient) -> Any:
@@ -139,10 +117,15 @@ def _is_symmetric(entry: Coefficient) -> bool:
 def compile_scorer(entry: Coefficient, recipe: Recipe) -> Any:
     """The compiled scorer. Kernels call its `address`."""
     formula, n_parameters = _formula(entry), len(entry.defaults)
-    plain, table, numeric = recipe.layout == "plain", recipe.layout == "table", recipe.numeric
+    plain, table, numeric = (
+        recipe.layout == "plain",
+        recipe.layout == "table",
+        recipe.numbers != "none",
+    )
     cells, root = recipe.form == "cells", recipe.form == "root"
     complement, sign = recipe.form in ("distance", "root"), -1 if recipe.form == "negated" else 1
-    is_distance, gap_kind = entry.gap is not None, _GAPS.index(entry.gap or "ranged")
+    is_distance = entry.gap is not None
+    add_gaps = gaps.adder(entry.gap or "ranged", recipe.numbers == "complete")
     any_mismatch = entry.gap == "largest" and not numeric
     Sum, Out = from_dtype(np.dtype(recipe.sums)), from_dtype(np.dtype(recipe.out))
     # Rounding an exact float32 quotient is the same as rounding the float64 one.
@@ -169,15 +152,14 @@ def compile_scorer(entry: Coefficient, recipe: Recipe) -> Any:
     ) -> None:
         sums, margins, out = cast(sums_at, Sum), cast(margins_at, Sum), cast(out_at, Out)
         given = cast(constants_at, np.float64)
-        unit, fixed = given[UNIT] if scaled else 1.0, given[FIXED] != 0
+        unit = given[UNIT] if scaled else 1.0
         parameters = (given[FIRST_PARAMETER], given[SECOND_PARAMETER])[:n_parameters]
-        if_same, if_not = given[UNDEFINED] if fixed else 1.0, given[UNDEFINED]
-        if complement:
-            if_same, if_not = 1 - if_same, 1 - if_not
+        undefined = cast(at(given, NARROW_UNDEFINED if narrow else UNDEFINED), Real)
+        if_same, if_not = undefined[2 * complement], undefined[2 * complement + 1]
         if numeric:
-            totals = at(cast(y_at, np.float64), np.int64(given[N_NUMBERS]) * LANES)
-            x, y = cast(x_at, np.float64), cast(y_at, np.float64)
-            _add_numbers(gap_kind, x, y, given, size, totals)
+            x, y, count = cast(x_at, np.float64), cast(y_at, np.float64), int(given[N_NUMBERS])
+            totals = at(y, count * LANES)
+            add_gaps(x, y, at(given, NUMBER_WEIGHTS), count, given[FIRST_PARAMETER], size, totals)
         for lane in range(size):
             first = sums[lane]
             if plain:
@@ -217,7 +199,7 @@ def compile_scorer(entry: Coefficient, recipe: Recipe) -> Any:
                 top, bottom = formula(a, b, c, d, *parameters)
                 value = Real(Part(bottom - top if complement else top)) / Real(Part(bottom))
                 if value != value:
-                    value = Real(if_same) if Part(b + c) == 0 else Real(if_not)
+                    value = if_same if Part(b + c) == 0 else if_not
                 if root:
                     value = math.sqrt(0.0 if value < 0 else value)
             out[lane] = (-value if sign < 0 else value) if enough else Real(math.nan)
