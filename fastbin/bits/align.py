@@ -3,19 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from fastbin.bits.matrix import BitMatrix
 from fastbin.errors import FastbinError
-
-
-def some(names: Iterable[Any]) -> str:
-    """The first few names, for a message."""
-    listed = list(islice(names, 6))
-    return ", ".join(map(repr, listed[:5])) + (", ..." if len(listed) > 5 else "")
+from fastbin.spelling import some
 
 
 def is_plain(bits: BitMatrix) -> bool:

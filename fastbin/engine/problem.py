@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbin.bits.align import align, is_plain, some
+from fastbin.bits.align import align, is_plain
 from fastbin.bits.matrix import BitMatrix
 from fastbin.bits.numbers import all_numeric, pack_or_keep, with_ranges
 from fastbin.bits.packing import pack
 from fastbin.errors import FastbinError
 from fastbin.measures import Measure, measure
+from fastbin.spelling import option, some
 
 
 class Problem(NamedTuple):
@@ -122,16 +123,17 @@ def _refuse_kinds(bits: BitMatrix, allowed: tuple[str, ...], reason: str) -> Non
     if not wrong:
         return
     kinds = sorted({group.kind for group in wrong})
-    ways = ["leave them out (ignore=, --ignore)"]
-    if "asymmetric" in allowed and kinds != ["numeric"]:
-        ways += ["say which value is present (present=, --present)"]
-        ways += ["give each value a column (one_hot=True, --one-hot)"]
+    names = [group.name for group in wrong]
+    ways = [f"leave {'it' if len(wrong) == 1 else 'them'} out with {option('ignore', names[:20])}"]
+    if coded := [group for group in wrong if group.kind != "numeric"]:
+        level = {coded[0].name: coded[0].levels[-1] if coded[0].levels else "VALUE"}
+        ways += [f"say what is present, as in {option('present', level)}"]
+        ways += [f"give each value a column with {option('one_hot')}"]
     if "numeric" in kinds:
-        ways += ["count values above 0 as present (binarize=True, --binarize)"]
+        ways += [f"count values above 0 as present with {option('binarize')}"]
     raise FastbinError(
-        f"{reason}, but {some(group.name for group in wrong)} "
-        f"{'is' if len(wrong) == 1 else 'are'} {' or '.join(kinds)}; "
-        f"{', '.join(ways)}, or use the metric gower"
+        f"{reason}, but {some(names)} {'is' if len(wrong) == 1 else 'are'} {' or '.join(kinds)}; "
+        f"{', '.join(ways)}, or use {option('metric', 'gower')}"
     )
 
 

@@ -1,6 +1,7 @@
 """`Scanner`: a search's tasks, and the hits or nearest rows that each one finds."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -235,7 +236,7 @@ class Scanner:
         downwards = self.plan.remember(
             ("downwards", id(self.shelf)), lambda: (-lowest).argsort(kind="stable")
         )
-        visits = np.concatenate((np.arange(middle, len(lowest)), downwards[len(lowest) - middle :]))
+        visits = np.concatenate((np.arange(middle, len(lowest)), downwards[downwards < middle]))
         if len(panels) == len(lowest):
             return visits
         return visits[(panels.start <= visits) & (visits < panels.stop)]

@@ -176,7 +176,7 @@ def _read_blocks(
     if len(waiting := list(islice(blocks, _SHORT_CUT_AFTER))) < _SHORT_CUT_AFTER:
         yield from (read_one((text, None)) for text in waiting)
         return
-    from fastbin.engine.threads import _on_threads
+    from fastbin.engine.threads import in_order
     from fastbin.io.known import read_known, vocabulary
 
     def tasks() -> Iterator[tuple[str, Any]]:
@@ -186,7 +186,7 @@ def _read_blocks(
                 size, known = len(gatherer.codes), vocabulary(gatherer.codes)
             yield text, known
 
-    yield from _on_threads(read_one, tasks(), thread_count(None))  # type: ignore[arg-type]
+    yield from in_order(read_one, tasks(), thread_count(None))
 
 
 def _named(layout: Layout, columns: list[Column]) -> list[Column]:
