@@ -39,7 +39,7 @@ def make_models():
             max_iter=500,
         ),
         "LVQ": LVQ(init=melons(5, 12, 18, 23, 29), prototype_labels=["c1", "c2", "c2", "c1", "c1"]),
-        "CLIQUE": CLIQUE(n_intervals=5, density=0.05, prune=False),
+        "CLIQUE": CLIQUE(n_intervals=5, density=0.05),
     }
 
 
@@ -47,10 +47,7 @@ def cluster(model):
     """A label per melon. -1 is noise."""
     if isinstance(model, GaussianMixture):
         return model.fit_predict(MELONS.numbers)
-    labels = model.fit_predict(MELONS, CLASSES if isinstance(model, LVQ) else None)
-    if isinstance(model, CLIQUE):  # The clusters in both columns come before those in one.
-        labels = np.where(labels < sum(len(c.subspace) == 2 for c in model.clusters_), labels, -1)
-    return labels
+    return model.fit_predict(MELONS, CLASSES if isinstance(model, LVQ) else None)
 
 
 def members(labels):

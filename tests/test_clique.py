@@ -82,6 +82,8 @@ def test_clusters_in_different_columns_may_share_rows():
 def test_noise_alone_has_no_cluster(shape):
     model = CLIQUE().fit(np.random.default_rng(0).random(shape))
     assert model.clusters_ == [] and set(model.labels_) == {-1}
+    if shape[0] == 5000:
+        assert not CLIQUE(10, 0.02).fit(np.random.default_rng(0).random(shape)).clusters_
 
 
 def test_constant_and_empty_columns_are_left_out():

@@ -50,6 +50,14 @@ def test_iris(iris):
     ]
 
 
+@pytest.mark.filterwarnings("error")
+def test_discernibility_on_iris_frames(iris):
+    frame = pd.DataFrame(iris[0], columns=list("abcd"))
+    model = Discernibility().fit(frame, iris[1].to_frame())
+    assert listed(model)[2] == [2.45, 4.75, 5.15]
+    assert (model.transform(frame[list("dcba")]) == model.transform(frame)).all()
+
+
 def test_chi2_drops_the_sepals(iris):
     model = Chi2().fit(*iris)
     assert listed(model)[:2] == [[], []]
@@ -101,7 +109,8 @@ def test_mdlp_skips_no_better_cut_among_stripes(seed):
 
 def test_same_classes_merge_whatever_their_proportions():
     X, y = [[1]] * 10 + [[2]] * 10 + [[3]], list("aaaaaaaaab" + "abbbbbbbbb" + "b")
-    assert listed(Discernibility(1).fit(X, y)) == [[2.5]]
+    with pytest.warns(UserWarning, match="MDLP"):
+        assert listed(Discernibility(1).fit(X * 10, y * 10)) == [[2.5]]
 
 
 @pytest.mark.parametrize("n", [300, 3000, 100_000])

@@ -48,6 +48,12 @@ def test_moves_away_from_another_class():
     assert model.partial_fit([[3, 2]], ["b"]).prototypes_.tolist() == [[0, 2], [9, 9]]
 
 
+def test_a_stream_of_numbers_may_begin_with_zeros_and_ones():
+    model = LVQ(init=[[1, 2], [9, 9]], prototype_labels=list("ab"), learning_rate=0.5)
+    model.partial_fit([[1, 0]], ["a"]).partial_fit([[8, 7]], ["b"])
+    assert model.prototypes_.tolist() == [[1, 1], [8.5, 8]]
+
+
 def test_classifies_iris_and_bits():
     X, y = load_iris(return_X_y=True)
     assert cross_val_score(LVQ(9), X, np.array(list("abc"))[y]).mean() > 0.93

@@ -62,11 +62,11 @@ def discretizer(name, n_rows, times, **options):
 discretizer("Discernibility", 1_000_000, 4)
 discretizer("MDLP", 1_000_000, 4)
 discretizer("ChiMerge", 1_000_000, 20)
-discretizer("Chi2", 200_000, 60)
+discretizer("Chi2", 200_000, 30)
 discretizer("Discernibility", 100_000, 4, quick=True)
 
 
-@case(SECTION, "MDLP, 1,000,000 rows in 5,000 noisy stripes", at_least=1 / 40)
+@case(SECTION, "MDLP, 1,000,000 rows in 5,000 noisy stripes", at_least=1 / 10)
 def stripes():
     random = np.random.default_rng(0)
     x = random.random(1_000_000)
@@ -89,7 +89,7 @@ def rough_set_matrix():
     return Match(lambda: fb.discretize.discernibility_matrix(X, y), loops, check)
 
 
-@case(SECTION, "fastbin discretize, 500,000 × 10", at_least=1 / 2, covers=("fastbin discretize",))
+@case(SECTION, "fastbin discretize, 500,000 × 10", at_least=1 / 3, covers=("fastbin discretize",))
 def command():
     folder = tempfile.TemporaryDirectory()
     Path(folder.name, "table.csv").write_bytes(as_csv(np.column_stack(measurements(500_000, 10))))

@@ -1,5 +1,6 @@
 """`fastbin discretize`: cut a table's numeric columns, and show, save or draw the result."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +60,9 @@ def discretize(
     cutter = reading.pop("discretizer", None) or make_discretizer(method or "mdlp")
     if "n_jobs" in cutter.get_params():
         cutter.set_params(n_jobs=run.n_jobs)
-    bits, _ = load_inputs(reading | {"discretizer": cutter}, input)
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: run.note(f"warning: {message}")
+        bits, _ = load_inputs(reading | {"discretizer": cutter}, input)
     encoding = None if bits.encoding is None else Encoding.from_json(bits.encoding)
     rules = encoding.rules if encoding else []
     cuts = {rule.name: rule.cuts for rule in rules if rule.cuts is not None}

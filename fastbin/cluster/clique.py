@@ -1,6 +1,6 @@
 """CLIQUE: clusters of dense grid cells, each in a subspace of the columns."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import product
 from numbers import Integral, Real
@@ -12,15 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastbin.bits.matrix import BitMatrix
 from fastbin.bits.numbers import all_numeric, pack_or_keep
-from fastbin.bits.rows import frozen
 from fastbin.cluster.answers import keep_answered
 from fastbin.cluster.grid import Grid, Level, equal_edges
 from fastbin.cluster.points import in_layout
+from fastbin.cluster.subspaces import MARGIN, Found, connected, distinct
 from fastbin.engine.threads import Progress
 from fastbin.errors import FastbinError
 from fastbin.spelling import flag, some
-
-_MARGIN = 1.25  # A column must crowd a cluster's rows this much more than an even spread would.
 
 
 class SubspaceCluster:
@@ -97,7 +95,7 @@ class CLIQUE(ClusterMixin, BaseEstimator):
     """Find clusters that show in only some of the columns (Agrawal and others, 1998).
 
     Each column's range is cut into `n_intervals` equal intervals. A cell of any subspace is dense
-    if it holds more than the share `density` of the rows, and dense cells that touch form a cluster.
+    if it holds more than the share `density` of the rows, and dense cells that touch are joined.
 
     Parameters
     ----------
@@ -106,8 +104,9 @@ class CLIQUE(ClusterMixin, BaseEstimator):
         evenly spread rows would pass in some such cell once in a hundred tables.
     prune : bool
         A cluster shows again in each smaller subspace, and in larger ones with a column of noise.
-        True keeps the clusters that are denser than an even spread, most marked first, unless
-        earlier ones account for their rows. False keeps all, highest dimension and size first.
+        True keeps the clusters that are clearly denser than an even spread, most marked first,
+        unless earlier ones account for their rows. If none is and `density` was given, it keeps
+        those of the highest dimension. False keeps all, by dimension and then size.
     max_candidates : int
         The most cells to count. Past it, `fit` raises `TooLargeError`.
 
@@ -162,11 +161,7 @@ class CLIQUE(ClusterMixin, BaseEstimator):
         grid = Grid(numbers, self.edges_, self.n_jobs)
         threshold = round(self.density_ * len(numbers), 6)
         levels = list(grid.dense_levels(threshold, self.max_candidates, self.progress))
-        found = [cluster for level in levels for cluster in self._connected(grid, level)]
-        if self.prune:
-            chosen = _distinct(grid, sorted(found, key=lambda cluster: -cluster[2]))
-        else:
-            chosen = iter(sorted(found, key=lambda cluster: (-cluster[0].shape[1], -cluster[1])))
+        chosen = self._choose(grid, levels, threshold)
         names, places = table.columns or [f"x{at}" for at in range(table.shape[1])], kept.positions
         self.clusters_ = [SubspaceCluster(*cluster[:2], grid, names, places) for cluster in chosen]
         self.labels_, self.incomplete_ = kept.spread(self._label(grid)), kept.incomplete
@@ -194,19 +189,18 @@ class CLIQUE(ClusterMixin, BaseEstimator):
         even = 1 / self.n_intervals ** min(n_columns, 2)
         n_cells = max(n_columns * (n_columns - 1) / 2, 1) / even
         by_chance = np.ceil(pdtrik(1 - 0.01 / n_cells, n_rows * even))
-        return float(max(even * (2 if n_columns > 1 else _MARGIN), by_chance / n_rows))
+        return float(max(even * (2 if n_columns > 1 else MARGIN), by_chance / n_rows))
 
-    def _connected(self, grid: Grid, level: Level) -> Iterator[tuple[np.ndarray, int, float]]:
-        """Each cluster's cells, size and log-likelihood ratio against an even spread."""
-        even = grid.n_rows * _even_share(grid, level.cells[:1])
-        excess = np.maximum(level.counts, even)
-        members = grid.components(level)
-        scores = np.bincount(members, excess * np.log(excess / even) - excess + even)
-        sizes = np.bincount(members, level.counts)
-        cells = level.cells[np.argsort(members, kind="stable")]
-        starts = np.append(0, np.cumsum(np.bincount(members)))
-        for at in np.flatnonzero((scores > 0) | (not self.prune)):
-            yield cells[starts[at] : starts[at + 1]], int(sizes[at]), scores[at]
+    def _choose(self, grid: Grid, levels: list[Level], threshold: float) -> list[Found]:
+        if self.prune:
+            chosen = list(distinct(grid, levels, threshold))
+            if chosen or self.density is None:
+                return chosen
+            levels = levels[-1:]
+        found = [cluster for level in levels for cluster in connected(grid, level)]
+        if self.prune:
+            found = [each for each in found if len(each.cells) < grid.n_intervals**each.dimension]
+        return sorted(found, key=lambda cluster: (-cluster.dimension, -cluster.size))
 
     def _label(self, grid: Grid) -> np.ndarray:
         labels, free = np.full(grid.n_rows, -1), grid.everyone.copy()
@@ -227,24 +221,3 @@ def _numeric(X: Any) -> BitMatrix:
     if not len(table) or not table.shape[1]:
         raise FastbinError(f"CLIQUE needs rows and columns, but the shape is {table.shape}")
     return all_numeric(table, "CLIQUE")
-
-
-def _even_share(grid: Grid, cells: np.ndarray) -> float:
-    return len(cells) * (_MARGIN / grid.n_intervals) ** cells.shape[1]
-
-
-def _distinct(
-    grid: Grid, ranked: list[tuple[np.ndarray, int, float]]
-) -> Iterator[tuple[np.ndarray, int, float]]:
-    """The clusters that still stand out among the rows that no earlier one holds.
-
-    A copy of an earlier cluster in another subspace is left with little but the background. An
-    unrelated cluster that shares rows with it keeps its share of those that remain.
-    """
-    free, n_free = grid.everyone, grid.n_rows
-    for cells, size, score in ranked:
-        left, even = int(grid.count(cells, free).sum()), _even_share(grid, cells)
-        excess = size / grid.n_rows - even
-        if excess > 0 and 3 * left >= size and left / n_free - even >= excess / 2:
-            free, n_free = frozen(free & ~grid.rows_in(cells)), n_free - left
-            yield cells, size, score

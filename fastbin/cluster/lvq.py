@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import check_random_state
 
 from fastbin.bits.matrix import BitMatrix, as_names
-from fastbin.bits.numbers import pack_or_keep
+from fastbin.bits.numbers import all_numeric, pack_or_keep
 from fastbin.bits.rows import frozen
 from fastbin.cluster.answers import keep_answered
 from fastbin.cluster.centred import Centred
@@ -138,7 +138,7 @@ class LVQ(ClassifierMixin, Centred):
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
         """One pass over these rows, in order. Without `init`, the first call needs every class."""
         is_first = not hasattr(self, "classes_")
-        bits = pack_or_keep(X) if is_first else self._new_rows(X)
+        bits = self._first_rows(X) if is_first else self._new_rows(X)
         kept = keep_answered(bits, self.min_answered, fit=is_first)
         codes, names = self._classes(bits, y, kept.incomplete)
         if is_first:
@@ -149,7 +149,7 @@ class LVQ(ClassifierMixin, Centred):
             codes = _renumber(codes, names, self.classes_.tolist())
         for batch in self._batches(np.flatnonzero(codes >= 0)):
             self._teach(kept.rows, codes, batch, self.learning_rate, 0)
-        vars(self).pop("labels_", None)
+        self.__dict__.pop("labels_", None)  # They were for the old prototypes.
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
@@ -164,6 +164,12 @@ class LVQ(ClassifierMixin, Centred):
         """The class of each row's nearest prototype, over the columns that the row has."""
         nearest = self._nearest(self._new_rows(X))
         return self.prototype_labels_[nearest]
+
+    def _first_rows(self, X: Any) -> BitMatrix:
+        """A stream of numbers may begin with rows of only 0 and 1, which `init` then shows."""
+        bits, given = pack_or_keep(X), np.asarray(0 if self.init is None else self.init)
+        beyond_bits = given.dtype.kind in "iuf" and (abs(given - 0.5) > 0.5).any()
+        return all_numeric(bits, "LVQ") if beyond_bits and bits is not X else bits
 
     def _nearest(self, bits: BitMatrix) -> np.ndarray:
         book = self._book

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fastbin.bits.packing import is_frame
 from fastbin.cluster.labelings import read_labels
 from fastbin.discretize.counts import Counts, count_classes
 from fastbin.engine.threads import run
@@ -23,7 +25,7 @@ class Labelled(NamedTuple):
     codes: np.ndarray
     n_classes: int
 
-    def count(self, column: int) -> Counts:
+    def counts(self, column: int) -> Counts:
         return count_classes(self.numbers[:, column], self.codes, self.n_classes)
 
 
@@ -44,9 +46,13 @@ class Discretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _each_column(self, rows: Labelled, function: Callable[[Counts], Any]) -> list[Any]:
         columns = range(rows.numbers.shape[1])
         n_jobs = self.n_jobs if len(rows.codes) > 2000 else 1
-        return list(run(lambda column: function(rows.count(column)), columns, n_jobs=n_jobs))
+        return list(run(lambda column: function(rows.counts(column)), columns, n_jobs=n_jobs))
 
     def _numbers(self, X: Any, reset: bool) -> np.ndarray:
+        names = list(getattr(self, "feature_names_in_", ()))
+        if not reset and names and is_frame(X):
+            frame = nw.from_native(X, eager_only=True)
+            X = frame[names].to_native() if set(frame.columns) == set(names) else X
         return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -57,14 +63,14 @@ class Discretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "without classes, use scikit-learn's KBinsDiscretizer"
             )
         numbers = self._numbers(X, reset=True)
-        codes, names = read_labels(
-            y if hasattr(y, "__len__") else np.asarray(y), len(numbers), False
-        )
+        if not hasattr(y, "__len__") or getattr(y, "shape", ())[1:] == (1,):
+            y = np.asarray(y).ravel()
+        codes, names = read_labels(y, len(numbers), noise=False)
         if not names:
             raise FastbinError("no row has a class to cut by")
         if len(names) > MAX_CLASSES:
             raise TooLargeError(
-                f"the labels take {len(names):,} values, past the limit of {MAX_CLASSES:,} classes; "
+                f"the labels take {len(names):,} values, past the limit of {MAX_CLASSES:,}; "
                 "give classes, not measurements or ids"
             )
         if not (known := codes >= 0).all():

@@ -65,7 +65,7 @@ def count_classes(column: np.ndarray, codes: np.ndarray, n_classes: int) -> Coun
 @kernel
 def _find_starts(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     starts = np.empty(len(values) + 1, np.int64)
-    found, row, previous = 0, 0, -1
+    found, row, previous = 0, 0, np.int64(-1)
     while row < len(values):
         first, only = row, np.int64(codes[row])
         row += 1

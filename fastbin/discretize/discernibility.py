@@ -1,14 +1,17 @@
 """Discretisation by the discernibility matrix, after Liu and Zeng (2007)."""
 
 import math
+import warnings
 from numbers import Integral, Real
 
 import numpy as np
 
 from fastbin.discretize.base import Discretizer, Labelled
 from fastbin.discretize.counts import TIE, Counts, entropy_terms, gain, size
+from fastbin.discretize.mdlp import split
 from fastbin.errors import FastbinError
 from fastbin.kernels.jit import inline, kernel
+from fastbin.spelling import some
 
 
 class Discernibility(Discretizer):
@@ -43,15 +46,24 @@ class Discernibility(Discretizer):
             )
         terms = entropy_terms(len(rows.codes))
 
-        def cuts(counts: Counts) -> np.ndarray:
+        def cuts(counts: Counts) -> tuple[np.ndarray, bool]:
             n_rows, sizes = len(counts.values), counts.class_sizes
             if given is None:
                 least = min(n_rows / 10, sizes[sizes**2 >= n_rows].min(initial=n_rows) / 2)
             else:
                 least = min(given, n_rows) if is_count else round(given * n_rows, 6)
-            return merged_cuts(counts, terms, math.ceil(least), math.sqrt(n_rows) / 2)
+            found = merged_cuts(counts, terms, math.ceil(least), math.sqrt(n_rows) / 2)
+            return found, _hides_a_cut(counts, terms, max(least / 2, math.sqrt(n_rows), 30))
 
-        return self._each_column(rows, cuts)
+        found, missed = zip(*self._each_column(rows, cuts))
+        if any(missed):
+            warnings.warn(
+                f"in numeric column {some(np.flatnonzero(missed).tolist())} (from 0), long runs of "
+                "values hold the same classes in changing proportions; Discernibility cannot cut "
+                "those, but MDLP can",
+                stacklevel=3,
+            )
+        return list(found)
 
 
 def merged_cuts(counts: Counts, terms: np.ndarray, min_samples: int, tiny: float) -> np.ndarray:
@@ -66,6 +78,16 @@ def merged_cuts(counts: Counts, terms: np.ndarray, min_samples: int, tiny: float
     while smallest < min(tiny, min_samples) and len(edges) > 2:
         edges, smallest = _merge_of_size(counts.below, terms, edges, smallest)
     return counts.cuts(_merge_least_informative(counts.below, terms, edges, min_samples)[1:-1])
+
+
+def _hides_a_cut(counts: Counts, terms: np.ndarray, reach: float) -> bool:
+    """Whether equal sets of classes leave no edge within `reach` rows of a cut that MDLP finds."""
+    if counts.n_intervals > len(counts.values) / 4:
+        return False  # Too few values repeat.
+    edges = _merge_same_classes(counts.below)
+    kept, wanted = counts.below[edges, -1], counts.below[split(counts.below, terms), -1]
+    after = np.searchsorted(kept, wanted)
+    return bool((np.minimum(kept[after] - wanted, wanted - kept[after - 1]) > reach).any())
 
 
 @kernel

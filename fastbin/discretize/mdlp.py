@@ -29,13 +29,13 @@ class MDLP(Discretizer):
         terms = entropy_terms(len(rows.codes))
 
         def cuts(counts: Counts) -> np.ndarray:
-            return counts.cuts(np.flatnonzero(_split(counts.below, terms)))
+            return counts.cuts(np.flatnonzero(split(counts.below, terms)))
 
         return self._each_column(rows, cuts)
 
 
 @kernel
-def _split(below: np.ndarray, terms: np.ndarray) -> np.ndarray:
+def split(below: np.ndarray, terms: np.ndarray) -> np.ndarray:
     """Which edges are cuts."""
     is_cut, wander = np.zeros(len(below), np.bool_), np.zeros(len(below) // _BLOCK + 1)
     for block in range((len(below) - 1) // _BLOCK):

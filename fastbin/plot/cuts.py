@@ -32,7 +32,7 @@ def draw_cuts(table: BitMatrix, cuts: Mapping[Any, Sequence[float]]) -> Figure:
         values, own = group_values(table, group), cuts[group.name]
         known = ~np.isnan(values)
         parts = [values[rows & known] for rows in members]
-        ax.hist(parts, _bar_edges(values[known]), stacked=True, color=colours)
+        ax.hist(parts, _bar_edges(values[known]).tolist(), stacked=True, color=colours)
         drawn = own if len(own) <= _MOST_CUTS else []
         ax.vlines(drawn, 0, 1, "black", "dashed", transform=ax.get_xaxis_transform(), linewidth=1)
         listed = ", ".join(f"{cut:.6g}" for cut in own) if len(own) <= 5 else f"{len(own):,} cuts"
