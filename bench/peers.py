@@ -45,6 +45,12 @@ def only_writing(out):
     return in_parts(lambda start, stop: flat[start:stop].view(np.uint8).fill(0), len(flat))
 
 
+def only_reading(words):
+    """The machine's limit for one pass over packed rows."""
+    flat = words.reshape(-1)
+    return in_parts(lambda start, stop: flat[start:stop].max(), len(flat))
+
+
 def faiss_index(y, threads=THREADS):
     import faiss
 

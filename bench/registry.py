@@ -17,6 +17,8 @@ class Match:
     """A slow peer may do a sample of the work: its time is multiplied by this."""
     pairs: float | None = None
     """The number of pairs compared, where a rate makes sense."""
+    floor: Callable[[], object] | None = None
+    """Only moves the memory that the work must. Reaching 60% of its speed meets any target."""
 
 
 @dataclass

@@ -22,9 +22,14 @@ class Row(NamedTuple):
         return self.peer_seconds / self.seconds
 
     @property
+    def share(self):
+        """Of the speed at which the machine moves this much memory."""
+        return (self.info["floor"] or 0) / self.seconds
+
+    @property
     def misses(self):
         too_big = self.info["memory"] and self.info["memory"] > self.info["max_memory"]
-        return self.ratio < self.info["at_least"] or bool(too_big)
+        return (self.ratio < self.info["at_least"] and self.share < 0.6) or bool(too_big)
 
 
 def read(*paths):
@@ -67,6 +72,8 @@ def tables(rows, earlier=()):
             info, notes = row.info, []
             if info["pairs"]:
                 notes.append(f"{figure(info['pairs'] / row.seconds / 1e9)} G pairs/s")
+            if row.share:
+                notes.append(f"{row.share:.0%} of the memory limit")
             if info["memory"] is not None:
                 notes.append(f"{info['memory'] / 1e6:,.0f} of {info['max_memory'] / 1e6:,.0f} MB")
             cells = [

@@ -131,6 +131,14 @@ def test_wide_sparse_rows(small_tasks, missing):
     check_search(bits[:30], bits, w=np.resize([1, 2, 5], 6000))
 
 
+@pytest.mark.parametrize("density", [0.5, 0.97])
+def test_dense_rows_that_share_their_additions(small_tasks, density):
+    X = np.random.default_rng(11).random((1101, 1500)) < density
+    assert_array_equal(fb.contingency(X[:203], X), naive.contingency(X[:203], X))
+    check_search(fb.pack(X[:203]), fb.pack(X))
+    check_search(fb.pack(X[:602]), None, "hamming")
+
+
 def test_items_that_only_the_queries_know():
     random = np.random.default_rng(4)
     Y = fb.BitMatrix.from_sets(random.integers(0, 60, (700, 6)))

@@ -36,7 +36,11 @@ def headline(bits):
     if bits == 64:
         rivals["BLAS product"] = peers.blas_product(x, y, theirs)
     return Match(
-        lambda: fb.cdist(as_bits(x), as_bits(y), out=out), rivals, same_sample, pairs=N * N
+        lambda: fb.cdist(as_bits(x), as_bits(y), out=out),
+        rivals,
+        same_sample,
+        pairs=N * N,
+        floor=partial(peers.only_writing, out),
     )
 
 
@@ -54,14 +58,6 @@ for title, bits, ratio in (
         max_memory=64e6 + 4 * N * (bits or 2048) / 8,
         covers=("cdist", "BitMatrix"),
     )(partial(headline, bits))
-
-
-@case("Matrices", "the molecules' matrix, against the memory limit", at_least=0, quick=True)
-def limit():
-    x, y = map(as_bits, two_sides(None))
-    out = np.ones((N, N), np.float32)
-    writing = {"only writing it": lambda: peers.only_writing(out)}
-    return Match(lambda: fb.cdist(x, y, out=out), writing, None, pairs=N * N)
 
 
 def against_scipy(X, sample=None, **options):

@@ -23,7 +23,7 @@ def as_names(values: Any, n_rows: int, what: str = "ids") -> np.ndarray | None:
         kinds = set(map(type, listed))
         if all(issubclass(kind, str) for kind in kinds):
             values = np.array(listed, "T")
-        elif len(kinds) == 1 and issubclass(*kinds, (int, float, np.number)):
+        elif len(kinds) == 1 and isinstance(listed[0], int | float | np.number):
             values = np.array(listed)
         else:
             values = np.fromiter(listed, object, len(listed))

@@ -49,7 +49,7 @@ def pack_or_keep(X: Any) -> BitMatrix:
         values.dtype == object and str in map(type, values.flat)
     ):
         raise not_bits
-    return from_numbers(np.asarray(values.astype(np.float64).filled(np.nan)), **names)
+    return from_numbers(np.asarray(np.ma.filled(values.astype(np.float64), np.nan)), **names)
 
 
 def all_numeric(bits: BitMatrix, metric: str) -> BitMatrix:

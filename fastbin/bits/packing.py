@@ -55,7 +55,9 @@ def _pack(X: Any) -> BitMatrix:
         return _pack_bit_vectors([X])
     if isinstance(X, Iterator):
         X = list(X)
-    first = next(iter(X), None) if hasattr(X, "__iter__") and getattr(X, "ndim", 1) else None
+    first = (
+        next(iter(X), None) if hasattr(X, "__iter__") and getattr(X, "shape", None) != () else None
+    )
     if hasattr(first, "GetOnBits"):
         return _pack_bit_vectors(list(X))
     if isinstance(X, set | frozenset) or isinstance(first, set | frozenset):

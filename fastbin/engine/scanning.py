@@ -16,9 +16,9 @@ from fastbin.kernels import scan as kernel
 from fastbin.kernels.bounds import LOWEST, MARGIN, SIZE, START, TABLE, Rule
 from fastbin.kernels.heaps import NOBODY, sort_heaps
 from fastbin.kernels.lanes import LANES
-from fastbin.kernels.lists import Listing, Lists, list_classes, list_rows, to_lists
+from fastbin.kernels.lists import Listing, list_classes, list_rows, no_lists, to_lists
 from fastbin.kernels.screen import FIRST_MARGIN
-from fastbin.kernels.terms import MARGINS, WEIGHT, Block, empty_lines
+from fastbin.kernels.terms import MARGINS, WEIGHT, Block
 
 BATCH = 1 << 18  # The most hits in a batch.
 _BLOCK = 2048  # Left rows per sweep: their lists and a panel share the L2 cache.
@@ -26,7 +26,6 @@ _CALL, _SHORTEST_TASK, _LONGEST_TASK = 3e8, 3e6, 4e9  # In cycles, if nothing we
 _SORT_FROM = 16  # Panels, from which it pays to put each list's rarest columns first.
 _NO_GROUPS = frozen(np.empty(0, np.int64))
 _NO_ROOM = np.empty((2, 0), np.int64), np.empty(0)
-_NO_WORDS = np.empty(0, np.uint32)
 
 
 class Hits(NamedTuple):
@@ -151,11 +150,7 @@ class Scanner:
             if not (rule.exact or self.by_rows):
                 listings.append(list_rows(left, rows, terms))
                 rows = rows[: listings[-1].n_rows]
-            if listings:
-                lists = to_lists(listings, right, plan.layout.right_width)
-            else:
-                lines = (empty_lines(count) for count in (0, 1, 1))
-                lists = [Lists(np.empty((0, 2), np.int64), _NO_WORDS, _NO_WORDS, *lines, False)]
+            lists = to_lists(listings, right, plan.layout.right_width) if listings else [no_lists()]
             x = plan.left_block(rows)
             states, n_keys = np.zeros((len(rows), MARGIN + 1), np.int32), 0
             if rule.unit:

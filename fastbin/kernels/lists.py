@@ -182,5 +182,15 @@ def to_lists(listings: list[Listing], right: Rows, right_width: int) -> list[Lis
             n_lines = _compact(listing.lines, slots, n_lines)
         np.multiply(listing.lines, np.uint32(WORDS), listing.lines)
     longest = max(listing.longest for listing in listings)
-    room = [empty_lines(n) for n in (n_lines, (CLASSES + 1) * CLASS_LINES, 2 + longest // 16)]
-    return [Lists(one.spans, one.lines, slots, *room, one.sizes is not None) for one in listings]
+    panel, carries = empty_lines(n_lines), empty_lines(2 + longest // 16)
+    planes = empty_lines((CLASSES + 1) * CLASS_LINES)
+    return [
+        Lists(one.spans, one.lines, slots, panel, planes, carries, one.sizes is not None)
+        for one in listings
+    ]
+
+
+def no_lists() -> Lists:
+    """What stands in for lists where every strip is counted by rows."""
+    none, line = np.empty(0, np.uint32), empty_lines(1)
+    return Lists(np.empty((0, 2), np.int64), none, none, line[:0], line, line, False)

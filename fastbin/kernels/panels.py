@@ -67,9 +67,9 @@ def build_panel(rows: Rows, chosen: Any, size: int, slots: Any, panel: Any, n_li
             store(panel, line * WORDS, splat(0))
         for r in range(size):
             prefetch(address(at(items, starts[chosen[r + 8 if r + 8 < size else r]])))
-            word, bit = at(panel, r >> 3 & 7), np.uint64(1 << (8 * (r & 7) + (r >> 6)))
+            word, flag = at(panel, r >> 3 & 7), np.uint64(1 << (8 * (r & 7) + (r >> 6)))
             for place in range(starts[chosen[r]], starts[chosen[r] + 1]):
-                word[slots[FIRST_LINE + items[place]] * WORDS] |= bit
+                word[slots[FIRST_LINE + items[place]] * WORDS] |= flag
         return
     width = rows.words.shape[1]
     store(panel, ZERO_LINE * WORDS, splat(0))

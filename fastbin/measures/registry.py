@@ -206,7 +206,7 @@ def _with(base: Measure, options: dict[str, Any]) -> Measure:
             raise TypeError(f"{name} must be a number, not {value!r}")
         if name == "p" and value == math.inf:
             return replace(_parse("chebyshev"), embed=base.embed)
-        if name in values and (not 0 <= float(value) < math.inf or (name == "p" and not value)):
+        if name in values and (not 0 <= options[name] < math.inf or (name == "p" and not value)):
             least = "above 0" if name == "p" else "finite and at least 0"
             raise FastbinError(f"{entry.name}'s {name} must be {least}, not {value}")
     undefined = options.get("undefined", base.undefined)
