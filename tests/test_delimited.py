@@ -150,7 +150,7 @@ def small_blocks(monkeypatch):
     """Many blocks from a small file. Returns what the short cut made of each that it tried."""
     monkeypatch.setattr(delimited, "BLOCK", 300)
     monkeypatch.setattr(delimited, "_BYTES_PER_COLUMN", 100)
-    monkeypatch.setattr(delimited.cells, "_SLAB_CELLS", 1000)
+    monkeypatch.setattr(delimited.cells, "_SLAB_CELLS", 200)
     tried, read_known = [], known.read_known
     monkeypatch.setattr(known, "read_known", lambda *a: tried.append(read_known(*a)) or tried[-1])
     return tried

@@ -1,11 +1,11 @@
 """Items by row: a basket on each line, or an id and an item on each line."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain, islice
+from collections import defaultdict
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from fastbin import arrow
 from fastbin.bits.matrix import BitMatrix
@@ -13,7 +13,7 @@ from fastbin.bits.sets import from_item_codes
 from fastbin.errors import FastbinError, FileFormatError
 from fastbin.io.delimited import Dialect, read_head
 from fastbin.io.layout import DELIMITERS, as_delimiter, split_lines
-from fastbin.io.text import Source, open_text, read_line
+from fastbin.io.text import BLOCK, Source, open_text, read_block
 from fastbin.spelling import option, some
 from fastbin.tables.columns import Table
 from fastbin.tables.options import Header
@@ -27,38 +27,53 @@ def _choose_delimiter(head: str) -> str:
     return " " if "".join(head.split()).isdecimal() else ","  # Numbered items are often spaced.
 
 
+def _split(block: str, delimiter: str, path: Source, first_line: int) -> tuple[Any, np.ndarray]:
+    """Every cell of a block of lines, trimmed, and how many each line has."""
+    if '"' not in block:
+        lines = pc.split_pattern(arrow.from_texts([block[:-1]]), "\n").flatten()
+        lists = pc.split_pattern(lines, delimiter)
+        cells, sizes = lists.flatten(), arrow.to_numbers(lists.value_lengths(), np.int64)
+        return pc.utf8_trim_whitespace(cells), sizes
+    reader, rows = split_lines(block.split("\n"), delimiter), []
+    for row in reader:
+        rows.append(row or [""])
+        if reader.line_num > len(rows):
+            raise FileFormatError(
+                f"{path}, line {first_line + len(rows) - 1}: an item opens with a quote that is "
+                "not closed on its line"
+            )
+    cells = arrow.from_texts(chain.from_iterable(rows[:-1]))
+    return pc.utf8_trim_whitespace(cells), np.array(list(map(len, rows[:-1])))
+
+
 def read_baskets(path: Source, dialect: Dialect, id: Any) -> BitMatrix:
     has_ids = id is not None and id is not False
     if has_ids and id not in (0, "1"):
         raise FastbinError(f"a basket's id comes first on its line: use {option('id', '1')}")
+    codes: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    coded, sizes, line = [np.empty(0, np.int32)], [np.empty(0, np.int64)], dialect.skip + 1
     with open_text(path, dialect.encoding) as file:
-        head = read_head(file, path, dialect)
+        block = read_head(file, path, dialect)
         given = dialect.delimiter
-        delimiter = _choose_delimiter(head) if given is None else as_delimiter(given)
-        lines = chain(head.split("\n"), iter(lambda: read_line(file, path), ""))
-        ids: Any = []
-
-        def baskets() -> Iterator[list[str]]:
-            reader, line = split_lines(lines, delimiter), 0
-            for cells in islice(reader, bool(dialect.header), None):
-                if reader.line_num > line + 1 + (line == 0 and bool(dialect.header)):
-                    raise FileFormatError(
-                        f"{path}, line {dialect.skip + line + 1}: an item opens with a quote that "
-                        "is not closed on its line"
-                    )
-                line = reader.line_num
-                if items := [item for item in map(str.strip, cells) if item]:
-                    if has_ids:
-                        ids.append(cells[0].strip())
-                    yield items[1:] if has_ids and ids[-1] else items
-
-        bits = BitMatrix.from_sets(baskets())
-    if not len(bits):
+        delimiter = _choose_delimiter(block) if given is None else as_delimiter(given)
+        while block:
+            cells, counts = _split(block, delimiter, path, line)
+            found = cells.dictionary_encode()
+            shared = np.array([codes[item] for item in found.dictionary.to_pylist()], np.int32)
+            coded.append(shared.take(arrow.to_numbers(found.indices, np.int32)))
+            sizes.append(counts)
+            block, line = read_block(file, path, 8 * BLOCK), line + len(counts)
+    code, size = np.concatenate(coded), np.concatenate(sizes)
+    starts = np.cumsum(size) - size
+    is_row = np.maximum.reduceat(code, starts) > 0 if len(code) else np.empty(0, bool)
+    is_row[np.flatnonzero(is_row)[: bool(dialect.header)]] = False
+    if not is_row.any():
         raise FileFormatError(f"{path} has no rows")
-    if (spellings := list(map(str, bits.columns or ()))) != list(map(key_of, spellings)):
-        row, code, _ = bits.cells()
-        return _by_level(row, code, spellings, len(bits), ids or None)
-    return replace(bits, ids=ids or None)
+    ids = np.array(list(codes), "T")[code[starts[is_row]]] if has_ids else None
+    code[np.repeat(~is_row, size)] = 0
+    code[starts if has_ids else []] = 0
+    row = np.repeat(np.cumsum(is_row, dtype=np.int32) - 1, size)
+    return _by_level(row, code, list(codes), int(is_row.sum()), ids)
 
 
 def _by_level(
@@ -66,8 +81,10 @@ def _by_level(
 ) -> BitMatrix:
     """Spellings of one item, such as the two Unicode forms of é, share its column."""
     items = {"": -1}
-    merged = [items.setdefault(key_of(spelling), len(items) - 1) for spelling in spellings]
-    code = np.array(merged, np.int32).take(code)
+    merged = np.zeros(len(spellings), np.int32)
+    used = np.flatnonzero(np.bincount(code)).tolist()
+    merged[used] = [items.setdefault(key_of(spellings[at]), len(items) - 1) for at in used]
+    code = merged.take(code)
     return from_item_codes(row[code >= 0], code[code >= 0], list(items)[1:], n_rows, ids)
 
 

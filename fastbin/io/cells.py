@@ -14,7 +14,8 @@ from pyarrow import csv
 from fastbin import arrow
 from fastbin.tables.columns import Coded, Planes, code_type
 
-_SLAB_CELLS = 1 << 24
+_SLAB_CELLS = 1 << 23
+"""Codes wait as bytes until there are this many; in a wide table, up to eight times as many."""
 
 
 class Block(NamedTuple):
@@ -104,7 +105,8 @@ class Gatherer:
                 self.pieces[at].append(cells)
         self.n_rows += codes.shape[1]
         self.slab.append(codes)
-        if sum(part.size for part in self.slab) >= _SLAB_CELLS:
+        n_rows = sum(part.shape[1] for part in self.slab)
+        if n_rows * len(codes) >= _SLAB_CELLS * (1 if n_rows > 30_000 else 8):
             self._squeeze()
 
     def _squeeze(self) -> None:
@@ -128,10 +130,8 @@ class Gatherer:
 
 
 def _blank_rows(codes: np.ndarray, texts: list[Any]) -> np.ndarray:
-    blank = np.ones(codes.shape[1], bool)
+    blank = np.ones(codes.shape[1], bool) if not len(codes) else codes[0] == 0
     for cells in texts:
         if blank.any():
             blank &= arrow.to_numbers(pc.binary_length(cells), np.int32) == 0
-    if len(codes) and (blank & (codes[0] == 0)).any():
-        return blank & (codes.max(axis=0) == 0)
-    return np.zeros_like(blank) if len(codes) else blank
+    return blank & (codes.max(axis=0, initial=0) == 0) if blank.any() else blank

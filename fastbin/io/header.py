@@ -43,7 +43,7 @@ def is_header(first: list[str], rows: list[list[str]], pairs: bool) -> bool:
     """A first row whose cells recur below, or are of a kind with those below, is data."""
     if _names_ids(first[0]) or first[0] == "Unnamed: 0":
         return True
-    columns = list(zip(first[:2000], *rows))
+    columns = list(zip(first[:200], *rows))
     votes = Counter(_vote(cell, column) for cell, *column in columns)
     if pairs:  # An item that occurs once does not recur, so only a positive sign counts.
         return votes["name"] > 0 or any(_names_ids(c) or _ITEM_HEADER.fullmatch(c) for c in first)

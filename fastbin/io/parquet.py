@@ -1,8 +1,11 @@
-"""A Parquet file as a `Table`, a column at a time."""
+"""A Parquet file as a `Table`, a few columns at a time."""
+
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fastbin.engine.threads import run
 from fastbin.errors import FileFormatError
 from fastbin.io.text import Source, seekable
 from fastbin.tables.columns import Coded, Column, Planes, Table
@@ -12,20 +15,35 @@ from fastbin.tables.frames import from_arrow
 def read(path: Source) -> Table:
     with seekable(path) as plain:
         try:
-            with pq.ParquetFile(plain) as file:
-                schema, n_rows = file.schema_arrow, file.metadata.num_rows
-                index = (schema.pandas_metadata or {}).get("index_columns", [])
-                names = sorted(schema.names, key=lambda name: name not in index)
-                columns = [_squeezed(from_arrow(n, file.read([n]).column(0))) for n in names]
-        except (pa.ArrowException, OSError) as error:
+            metadata = pq.read_metadata(plain)
+            schema = metadata.schema.to_arrow_schema()
+
+            def read_some(names: list[str]) -> list[Column]:
+                with pq.ParquetFile(plain, metadata=metadata, read_dictionary=names) as file:
+                    arrays = (file.read([name], use_threads=False).column(0) for name in names)
+                    return list(map(_squeezed, map(schema.field, names), arrays))
+
+            step = len(schema) // 16 + 1
+            parts = [schema.names[start : start + step] for start in range(0, len(schema), step)]
+            n_jobs = 1 if metadata.num_rows < 10_000 else None
+            found = {c.name: c for part in run(read_some, parts, n_jobs=n_jobs) for c in part}
+        except (pa.ArrowException, OSError, KeyError) as error:
             raise FileFormatError(f"{path} is damaged or is not Parquet ({error})") from None
-    if len(index) == 1 and index[0] in names:
-        return Table(columns[1:], n_rows, columns[0].names(), str(path))
-    return Table(columns, n_rows, source=str(path))
+    # pandas stores its index as further columns.
+    index = [
+        name
+        for name in (schema.pandas_metadata or {}).get("index_columns", [])
+        if isinstance(name, str)
+    ]
+    ids = found.pop(index[0]).names() if len(index) == 1 else None
+    columns = sorted(found.values(), key=lambda column: column.name not in index)
+    return Table(columns, metadata.num_rows, ids, str(path))
 
 
-def _squeezed(column: Column) -> Column:
-    if column.is_varied:
-        return column
-    planes = Coded(column.coded.texts, [Planes.of(column.coded.codes())])
-    return Column(column.name, planes, column.categorical, column.order)
+def _squeezed(field: pa.Field, array: pa.ChunkedArray) -> Column:
+    column = from_arrow(field.name, array)
+    column.categorical = pa.types.is_dictionary(field.type)
+    if isinstance(column.cells, Coded) or not column.is_varied:
+        codes = column.coded.codes()
+        return replace(column, cells=Coded(column.coded.texts, [Planes.of(codes)]), originals=None)
+    return column

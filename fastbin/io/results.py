@@ -147,7 +147,13 @@ class Converter:
         return texts if self.delimiter is None else _as_cells(texts, self.delimiter)
 
     def _typed(self, numbers: pa.Array) -> pa.Array:
-        return numbers if self.delimiter is None else numbers.cast(pa.large_string())
+        if self.delimiter is None:
+            return numbers
+        if numbers.type in (pa.float32(), pa.float64()):
+            # Ratios of counts repeat, and looking one up is several times faster than printing it.
+            coded = numbers.view(f"int{numbers.type.bit_width}").dictionary_encode()
+            return coded.dictionary.view(numbers.type).cast(pa.large_string()).take(coded.indices)
+        return numbers.cast(pa.large_string())
 
     def _pick(self, column: Picked) -> pa.Array:
         values, rows = column[0], arrow.from_numbers(column.rows)

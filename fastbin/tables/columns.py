@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastbin import arrow
+from fastbin.bits.rows import pack_flags, unpack_flags
 from fastbin.errors import FastbinError
 from fastbin.spelling import some
 from fastbin.tables.words import key_of, text_of
@@ -32,10 +33,16 @@ class Planes(NamedTuple):
     @classmethod
     def of(cls, codes: np.ndarray) -> "Planes":
         powers = 1 << np.arange(max(1, int(codes.max(initial=0)).bit_length()), dtype=codes.dtype)
-        return cls(np.packbits(codes & powers[:, None], axis=1), len(codes))
+        return cls(pack_flags(codes & powers[:, None]), len(codes))
+
+    def bins(self) -> np.ndarray:
+        """How often each of the codes 0 to 3 occurs, in at most two planes."""
+        low, high = self.bits[0], self.bits[-1] * np.uint64(len(self.bits) == 2)
+        odd, big, both = np.bitwise_count([low, high, low & high]).sum(1, np.int64)
+        return np.array([self.n_rows - odd - big + both, odd - both, big - both, both])
 
     def unpack(self, out: np.ndarray) -> None:
-        *lower, out[:] = np.unpackbits(self.bits, axis=1, count=self.n_rows)
+        *lower, out[:] = unpack_flags(self.bits, self.n_rows).view(np.uint8)
         for plane in reversed(lower):
             out += out
             out |= plane
@@ -83,13 +90,12 @@ class Column:
     @cached_property
     def counts(self) -> dict[int, int]:
         """How often each code occurs, if it does."""
-        codes = self.coded.codes()
-        if (top := int(codes.max(initial=0))) < 8:
-            counts = [int(np.count_nonzero(codes == code)) for code in range(top)]
-            counts.append(len(codes) - sum(counts))
-            return {code: count for code, count in enumerate(counts) if count}
-        found = np.flatnonzero(bins := np.bincount(codes))
-        return dict(zip(found.tolist(), bins[found].tolist()))
+        pieces = self.coded.pieces
+        if isinstance(pieces, list) and all(len(piece.bits) <= 2 for piece in pieces):
+            bins = sum((piece.bins() for piece in pieces), np.zeros(4, np.int64))
+        else:
+            bins = np.bincount(self.coded.codes())
+        return dict(zip(np.flatnonzero(bins).tolist(), bins[bins > 0].tolist()))
 
     @cached_property
     def tally(self) -> Counter[str]:

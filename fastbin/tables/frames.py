@@ -1,5 +1,6 @@
 """pandas, Polars and PyArrow frames, and plain arrays, as a `Table`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def _levels(values: Any) -> tuple[str, ...]:
 def _coded(values: Any, codes: np.ndarray) -> Coded:
     """Code -1 is null."""
     texts = ["", *map(text_of, values)]
-    return Coded(texts, (codes.astype(np.int64) + 1).astype(code_type(len(texts))))
+    return Coded(texts, codes.astype(code_type(len(texts))) + 1)
 
 
 def _from_pandas(name: Any, series: Any) -> Column:
@@ -74,12 +75,15 @@ def _from_pandas(name: Any, series: Any) -> Column:
 def from_arrow(name: Any, array: Any, order: tuple[str, ...] | None = None) -> Column:
     kind, types = array.type, pa.types
     if types.is_dictionary(kind):
+        array = arrow.whole(array)
+        values = array.dictionary
         if kind.ordered and order is None:
-            order = _levels(arrow.whole(array).dictionary.to_pylist())
-        if types.is_string_view(kind.value_type):
-            array = array.cast(pa.dictionary(kind.index_type, pa.large_string()))
-        column = from_arrow(name, array.cast(array.type.value_type))
-        return Column(name, column.cells, True, order, column.originals)
+            order = _levels(values.to_pylist())
+        if len(values) > 4096:  # ids, which are slow to hold as Python strings
+            cells = values.cast(pa.large_string()).take(array.indices)
+            return replace(from_arrow(name, cells), categorical=True, order=order)
+        codes = arrow.to_numbers(array.indices, np.int16, -1)
+        return Column(name, _coded(values.to_pylist(), codes), True, order, array.to_pylist)
     if types.is_floating(kind) or types.is_decimal(kind):
         numbers = arrow.to_numbers(array, np.float64, np.nan)
         return Column(name, numbers, originals=lambda: numbers)
