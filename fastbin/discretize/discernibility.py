@@ -6,6 +6,7 @@ from numbers import Integral, Real
 
 import numpy as np
 
+from fastbin.bits.rows import frozen
 from fastbin.discretize.base import Discretizer, Labelled
 from fastbin.discretize.counts import TIE, Counts, entropy_terms, gain, size
 from fastbin.discretize.mdlp import split
@@ -77,6 +78,9 @@ def merged_cuts(counts: Counts, terms: np.ndarray, min_samples: int, tiny: float
     smallest = 1
     while smallest < min(tiny, min_samples) and len(edges) > 2:
         edges, smallest = _merge_of_size(counts.below, terms, edges, smallest)
+        if 4 * len(edges) < len(counts.below):  # Later passes then stay in the cache.
+            counts = counts._replace(below=frozen(counts.below.take(edges, axis=0)))
+            edges = np.arange(len(edges))
     return counts.cuts(_merge_least_informative(counts.below, terms, edges, min_samples)[1:-1])
 
 
