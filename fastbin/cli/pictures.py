@@ -1,5 +1,6 @@
 """The picture that `fastbin cluster --plot` draws."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,7 @@ def draw(
     from matplotlib.figure import Figure
 
     from fastbin import plot
+    from fastbin.cluster.answers import find_incomplete
     from fastbin.io.atomic import replacing
 
     metric, reach = (
@@ -37,7 +39,7 @@ def draw(
         given.get("max_distance"),
     )
     labels = model.labels_
-    k = min(given.get("min_samples", 5), len(bits))
+    k = min(given.get("min_samples", 5), len(bits) - len(find_incomplete(bits)))
     panels = {
         "heatmap": lambda ax: plot.heatmap(bits, labels, metric, ax=ax),
         "columns": lambda ax: plot.column_map(bits, labels, ax=ax),
@@ -52,5 +54,8 @@ def draw(
     figure = Figure(figsize=(width * n_across, height * n_down), layout="constrained")
     for kind, part in zip(kinds, figure.subfigures(n_down, n_across, squeeze=False).flat):
         panels[kind](part.add_subplot())
-    with replacing(path) as unfinished:
+    with replacing(path) as unfinished, warnings.catch_warnings(record=True) as caught:
         figure.savefig(unfinished, format=Path(path).suffix[1:].lower(), dpi=120)
+    no_font = "some letters are in no font here; install one that has them, such as Noto Sans CJK"
+    for text in dict.fromkeys(no_font if "Glyph" in str(c.message) else c.message for c in caught):
+        warnings.warn(text, stacklevel=1)  # Matplotlib warns once for each letter.

@@ -71,7 +71,9 @@ class KMeans(TransformerMixin, NearestCentre):
         space = Space(rows, weights, k, row_weights, self.n_jobs)
         spread = given is not None or self.init == "k-means++"
         n_init = (1 if spread else 10) if self.n_init == "auto" else int(self.n_init)
-        typical = space.means_of(np.zeros(len(rows), np.int64), 1)
+        ours = bits.n_bits or np.isnan(space.numbers).any() or not weights.all()
+        if ours or given is not None:
+            typical = space.means_of(np.zeros(len(rows), np.int64), 1)
         if given is not None:
             given, n_init = np.where(np.isnan(given), typical, given), 1
 
@@ -82,7 +84,7 @@ class KMeans(TransformerMixin, NearestCentre):
             least_shift = self.tol and self.tol * _mean_variance(space, typical[:, 0])
             return (yield from lloyd(space, centres, self.max_iter, least_shift))
 
-        if bits.n_bits or np.isnan(space.numbers).any() or not weights.all():
+        if ours:
             fit = self._best_start(space, start, n_init, k + self.max_iter)
         else:
             fit = self._by_scikit_learn(space, given, n_init)

@@ -10,8 +10,8 @@ from fastbin.errors import FastbinError
 _PLAIN = re.compile(r"[A-Za-z0-9.+-]+")  # A bare underscore would be read as a space.
 
 
-def _name(value: Any) -> str:
-    text = " ".join(str(value).splitlines())
+def _name(text: str) -> str:
+    text = " ".join(text.splitlines())
     return text if _PLAIN.fullmatch(text) else "'" + text.replace("'", "''") + "'"
 
 
@@ -23,7 +23,9 @@ def to_newick(tree: Any, ids: Any = None) -> str:
     """
     merges = np.asarray(tree, np.float64).reshape(-1, 4)
     n = len(merges) + 1
-    names = list(range(n) if ids is None else ids)
+    names = list(map(str, range(n) if ids is None else ids))
+    if not (all(names) and _PLAIN.fullmatch("".join(names))):
+        names = list(map(_name, names))
     if len(names) != n:
         raise FastbinError(f"the tree has {n} leaves, but there are {len(names)} ids")
     children, heights = merges[:, :2].astype(np.int64), np.append(np.zeros(n), merges[:, 2])
@@ -35,7 +37,7 @@ def to_newick(tree: Any, ids: Any = None) -> str:
         if isinstance(node, str):
             pieces.append(node)
         elif node < n:
-            pieces.append(_name(names[node]))
+            pieces.append(names[node])
         else:
             (left, right), (to_left, to_right) = pairs[node - n], lengths[node - n]
             waiting += [f":{to_right:.15g})", right, f":{to_left:.15g},", left, "("]

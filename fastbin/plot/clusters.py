@@ -80,7 +80,9 @@ def silhouettes(
     if known.any():
         mean = np.average(widths[known], weights=weights)
         ax.axvline(mean, color="black", linestyle="--", linewidth=1)
-        subject += f", mean {mean:.2f}"
+        subject += f", mean {mean:.2f}" + " in these clusters" * (
+            len(rows) < n_rows and len(shown) < len(sizes)
+        )
     ax.axvline(0, color=style.FAINT, linewidth=0.8)
     low, high = widths[known].min(initial=0), widths[known].max(initial=0.1)
     ax.set(xlabel=f"silhouette ({name})", xlim=(low - 0.03, high + 0.03), ylim=(top, -0.015))

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from fastbin.cluster.answers import find_incomplete
 from fastbin.distribution import histogram
 from fastbin.errors import FastbinError
 from fastbin.plot import style
@@ -68,6 +69,8 @@ def k_distance(
     [0.5, 0.5, 1.0]
     """
     bits, name = style.rows_and_measure(X, metric, 2)
+    if len(incomplete := find_incomplete(bits)):  # As in DBSCAN, they are nobody's neighbours.
+        bits = bits[np.delete(np.arange(len(bits)), incomplete)]
     if k > len(bits):
         raise FastbinError(f"k counts the row itself, and is at most the {len(bits)} rows, not {k}")
     rows = style.sample(len(bits), max_rows)

@@ -150,9 +150,10 @@ def column_map(
     labeling = read_labels(np.zeros(len(bits), int) if labels is None else labels, len(bits))
     # With 400 rows behind it, a line's mean is steady.
     order, left_out = _choose(labeling, 400 * max_rows, len(bits) <= max_rows)
-    lines = np.array_split(order, min(max_rows, len(order)))
-    if len(lines) * bits.shape[1] > 1 << 24:
-        lines = np.array_split(order, max(1, (1 << 24) // bits.shape[1]))
+    n_lines = min(max_rows, len(order), max(1, (1 << 24) // bits.shape[1]))
+    cuts = np.arange(1, n_lines) * len(order) // n_lines
+    borders = np.flatnonzero(np.diff(np.maximum(labeling.codes[order], -1))) + 1
+    lines = np.split(order, np.union1d(cuts, borders if len(borders) <= _CLUSTERS else cuts))
     with np.errstate(invalid="ignore", divide="ignore"):
         means = np.array([sums / answers for sums, answers in sums_by_cluster(bits, lines, None)])
         numeric = means[:, bits.n_bits :]
