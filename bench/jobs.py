@@ -13,7 +13,10 @@ import tempfile
 import time
 from contextlib import chdir, contextmanager
 from filecmp import cmp as same_bytes
+from functools import partial
+from operator import call
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -21,6 +24,7 @@ import pyarrow.parquet as pq
 import fastbin as fb
 from bench.data import as_bits
 from bench.molecules import fingerprints
+from fastbin.jobs import folder, identity
 
 FASTBIN = [sys.executable, "-m", "fastbin"]
 SHOWS = {}
@@ -135,24 +139,35 @@ def ten_million():
     print(f"  {summary['seconds']:.1f} s, at a peak of {summary['peak_memory'] / 1e6:.0f} MB")
 
 
-def _join(bits, **options):
+def without_checkpoints(job):
+    with (
+        patch.object(folder, "INTERVAL", np.inf),
+        patch.object(identity, "identify", lambda *_: ""),
+    ):
+        return job()
+
+
+def _seconds(run, job):
     began = time.perf_counter()
-    fb.within(bits, min_similarity=0.7, progress=False, **options)
+    run(partial(job, progress=False))
     return time.perf_counter() - began
+
+
+def _join(bits, **options):
+    return _seconds(call, partial(fb.within, bits, min_similarity=0.7, **options))
 
 
 @show
 def checkpoints():
-    """The million-molecule join to Parquet, with and without its checkpoints, best of two."""
-    from fastbin.jobs import folder
-
-    bits, usual = molecules(1_000_000), folder.INTERVAL
-    _join(bits[:5000], out="pairs.parquet")
-    times = {usual: [], np.inf: []}
-    for folder.INTERVAL in (usual, np.inf, np.inf, usual):
-        times[folder.INTERVAL].append(_join(bits, out="pairs.parquet"))
-    kept, without = map(min, times.values())
-    print(f"  {kept:.2f} s with, {without:.2f} s without: {kept / without - 1:+.1%}")
+    """A join and a matrix written to disk, with and without checkpoints, best of three."""
+    bits = molecules(400_000)
+    for name, job in {
+        "join of 400,000": partial(fb.within, bits, min_similarity=0.7, out="pairs.parquet"),
+        "matrix of 20,000": partial(fb.cdist, bits[:20_000], dtype=np.float32, out="d.npy"),
+    }.items():
+        rounds = [[_seconds(run, job) for run in (call, without_checkpoints)] for _ in range(3)]
+        kept, without = np.min(rounds, axis=0)
+        print(f"  {name}: {kept:.2f} s with, {without:.2f} s without: {kept / without - 1:+.1%}")
 
 
 @show

@@ -1,9 +1,12 @@
 """What this process may use: cores and memory."""
 
+import math
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from numbers import Integral
 from pathlib import Path
 
@@ -12,12 +15,28 @@ from fastbin.errors import FastbinError, TooLargeError
 _OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
-@cache
-def _cores(affinity: int) -> int:
-    """Cached per affinity, since reading the cgroup's quota costs more than a small call."""
-    import joblib
+def _cgroups(controller: str) -> Iterator[Path]:
+    """The folders of this process's control group and of all above it, in either version."""
+    with suppress(OSError):
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                for group in (Path(path), *Path(path).parents):
+                    yield Path(f"{_CGROUPS}/{controllers}{group}")
 
-    return joblib.cpu_count()
+
+def _limits(controller: str, *layouts: tuple[str, ...]) -> Iterator[list[int]]:
+    """The numbers in each group's files. A layout is the files of one cgroup version."""
+    for group, names in product(_cgroups(controller), layouts):
+        with suppress(OSError, ValueError):  # A file is absent, or says "max".
+            yield [int(word) for name in names for word in (group / name).read_text().split()]
+
+
+@cache
+def _quota() -> float:
+    """In cores. Cached, since reading it costs more than a small call."""
+    found = _limits("cpu", ("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
+    return min((-(-time // period) for time, period in found if time > 0), default=math.inf)
 
 
 def check_n_jobs(n_jobs: int | None) -> None:
@@ -30,24 +49,17 @@ def thread_count(n_jobs: int | None) -> int:
     check_n_jobs(n_jobs)
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
-    affinity = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-    return max(1, _cores(affinity) + 1 + (n_jobs or -1))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, int(min(cores or 1, _quota())) + 1 + (n_jobs or -1))
 
 
 def available_memory() -> int:
     """Bytes that can still be allocated, within any cgroup limit."""
     import psutil
 
-    limits = [psutil.virtual_memory().available]
-    with suppress(OSError):
-        for line in _OWN_CGROUPS.read_text().splitlines():
-            _, controllers, path = line.split(":", 2)
-            name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers)
-            for group in (Path(path), *Path(path).parents) if name else ():
-                with suppress(OSError, ValueError):  # The file is absent, or says "max".
-                    limit = Path(f"{_CGROUPS}/{controllers}{group}/{name}").read_text()
-                    limits.append(int(limit) - resident_memory())
-    return max(0, min(limits))
+    limits = _limits("memory", ("memory.max",), ("memory.limit_in_bytes",))
+    taken = resident_memory()
+    return max(0, min([psutil.virtual_memory().available, *(most - taken for (most,) in limits)]))
 
 
 def format_size(n_bytes: float) -> str:

@@ -190,8 +190,9 @@ def _make_room(problem: Problem, condensed: bool, out: Any, dtype: DTypeLike) ->
         _check_out(out, shape, problem)
         return out
     dtype = check_dtype(dtype)
-    what = f"the matrix of {len(problem.x):,} × {len(problem.y):,} rows"
-    require_memory(dtype.itemsize * prod(shape), what, _WAYS_OUT)
+    if (size := dtype.itemsize * prod(shape)) > 1 << 20:  # A small call has no time for words.
+        what = f"the matrix of {len(problem.x):,} × {len(problem.y):,} rows"
+        require_memory(size, what, _WAYS_OUT)
     return np.empty(shape, dtype)
 
 

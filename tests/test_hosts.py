@@ -68,18 +68,56 @@ def test_threads_follow_affinity():
         os.sched_setaffinity(0, allowed)
 
 
-@pytest.mark.parametrize(
-    ("line", "limit"),
-    [("0::/slurm/job/step", "slurm/memory.max"), ("4:memory:/", "memory/memory.limit_in_bytes")],
-)
-def test_memory_follows_a_cgroup_or_its_parent(tmp_path, monkeypatch, line, limit):
-    (tmp_path / limit).parent.mkdir()
-    (tmp_path / limit).write_text(f"{host.resident_memory() + 10**8}\n")
-    (tmp_path / "memory.max").write_text("max\n")
-    (tmp_path / "own").write_text(f"9:cpu,cpuacct:/\n{line}\n")
+@pytest.fixture
+def cgroup(tmp_path, monkeypatch):
+    """Stands in for the kernel's files."""
+
+    def make(own, files):
+        for name, text in {"own": own, **files}.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"{text}\n")
+
     monkeypatch.setattr(host, "_OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(host, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(host, "_quota", host._quota.__wrapped__)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    return make
+
+
+def test_limits_of_a_parent_cgroup(cgroup):
+    files = {"job/step/cpu.max": "max 100000", "job/step/memory.max": "max"}
+    files |= {"job/cpu.max": "150000 100000", "job/memory.max": host.resident_memory() + 10**8}
+    cgroup("0::/job/step", files)
+    assert host.thread_count(None) == 2
     assert host.available_memory() == pytest.approx(10**8, rel=0.1)
+
+
+@pytest.mark.parametrize(("quota", "threads"), [(300_000, 3), (-1, 64)])
+def test_limits_of_a_first_version_cgroup(cgroup, quota, threads):
+    files = {"cpu,cpuacct/cpu.cfs_quota_us": quota, "cpu,cpuacct/cpu.cfs_period_us": 100_000}
+    files |= {"memory/memory.limit_in_bytes": host.resident_memory() + 10**8}
+    cgroup("9:cpu,cpuacct:/docker/1\n4:memory:/docker/1", files)
+    assert host.thread_count(-1) == threads
+    assert host.available_memory() == pytest.approx(10**8, rel=0.1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_a_mapped_input_larger_than_the_bound_stays_inside_it(tmp_path):
+    words = np.random.default_rng(0).integers(0, 2**63, (600_000, 32), np.uint64)
+    fb.BitMatrix.from_words(words, 2048).save(source := tmp_path / "x.fastbin")
+    script = f"""
+import fastbin as fb
+from fastbin import host
+rows = fb.load({str(source)!r})
+def search(rows):
+    fb.knn(rows[:20], rows, memory="50MB", out={str(tmp_path / "p.csv")!r})
+search(rows[:9000])
+before = host.resident_memory()
+open("/proc/self/clear_refs", "w").write("5")
+search(rows)
+print(host.peak_memory() - before)
+"""
+    assert int(finish(start(script, **os.environ))) < 50e6 < words.nbytes / 3
 
 
 def start(script, **environment):

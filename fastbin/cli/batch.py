@@ -76,7 +76,10 @@ class Batch:
             return None
         taken, least = resident_memory() + _STILL_TO_LOAD, min(self.memory, _LEAST_MEMORY)
         if self.memory < taken + least:
-            self.run.note(f"fastbin and the input take about {format_size(taken)} beyond --memory")
+            self.run.note(
+                f"--memory is too low to cover the {format_size(taken)} that fastbin and the input "
+                f"take; the work gets {format_size(least)} more"
+            )
         return max(self.memory - taken, least)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_GRACE = 0.6  # Seconds for tidying up, after which the process ends wherever it is.
+_GRACE = 0.5  # Seconds for tidying up, after which the process ends wherever it is.
 
 
 def _stop(number: int, frame: Any) -> None:

@@ -149,8 +149,8 @@ class Converter:
     def _typed(self, numbers: pa.Array) -> pa.Array:
         if self.delimiter is None:
             return numbers
-        if numbers.type in (pa.float32(), pa.float64()):
-            # Ratios of counts repeat, and looking one up is several times faster than printing it.
+        # Ratios of counts repeat, and looking one up is several times faster than printing it.
+        if pa.types.is_floating(numbers.type) and len(numbers[:2048].unique()) < 1536:
             coded = numbers.view(f"int{numbers.type.bit_width}").dictionary_encode()
             return coded.dictionary.view(numbers.type).cast(pa.large_string()).take(coded.indices)
         return numbers.cast(pa.large_string())

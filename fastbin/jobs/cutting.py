@@ -7,6 +7,8 @@ their way, and the rest to buffers and to the allocator's slack.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from fastbin.bits.matrix import BitMatrix
 from fastbin.engine.plan import Plan, even_ranges
 from fastbin.engine.problem import Problem
@@ -56,10 +58,16 @@ def _row_bytes(bits: BitMatrix) -> float:
     return bits.nbytes / max(len(bits), 1)
 
 
+def _sample(bits: BitMatrix) -> np.ndarray:
+    """A few runs of rows. Touching one row of a file can map megabytes around it."""
+    runs = even_ranges(len(bits), -(-len(bits) // 6))
+    return np.array([row for run in runs for row in run[:24]], np.int64)
+
+
 def cut_for(problem: Problem, work: Work, memory: int, workers: int, threads: int) -> Cut:
     """For `workers` threads in all, of which `threads` share one process's memory."""
     n, m = max(len(problem.x), 1), max(len(problem.y), 1)
-    sample = Plan(problem.select(*(slice(None, None, 1 + size // 128) for size in (n, m))))
+    sample = Plan(problem.select(_sample(problem.x), _sample(problem.y)))
     # A table's rows are recoded; a search also keeps the right ones as panels.
     recoded, searches = sample.layout.name == "table", not isinstance(work, MatrixWork)
     left, right = (8 * side.words.shape[1] for side in (sample.layout.left, sample.layout.right))
@@ -84,10 +92,13 @@ def cut_for(problem: Problem, work: Work, memory: int, workers: int, threads: in
         rows = area / max(columns, min(LANES, y_rows))
     elif isinstance(work, NearestWork):
         most = result_bytes / (HIT_BYTES * work.k)
-        # A row's limit tightens as it goes, so it should meet a whole slab at once.
-        columns = y_rows if x_rows > BLOCK else max(area / min(most, x_rows), 64 * work.k)
+        # A row's limit tightens as it goes, so it should meet as much of a slab as it can.
+        longer = min(8 * area, _LONGEST_UNIT / cycles)
+        columns = y_rows if x_rows > BLOCK else max(longer / min(most, x_rows), 64 * work.k)
         rows = min(most, x_rows if x_rows <= BLOCK else max(area / y_rows, 16))
     else:
+        if x_rows >= 4 * workers * BLOCK:  # Rows alone keep the threads busy.
+            area = max(area, min(BLOCK * y_rows, _LONGEST_UNIT / cycles))
         columns = min(y_rows, area / min(BLOCK, x_rows))
         rows = BLOCK * max(1, area // (BLOCK * y_rows))
     columns = LANES * math.ceil(y_rows / math.ceil(y_rows / columns) / LANES)

@@ -11,12 +11,13 @@ from fastbin import __version__
 from fastbin.bits.rows import chunks
 from fastbin.engine.problem import Problem
 from fastbin.jobs.mapped import release
+from fastbin.jobs.work import Work
 from fastbin.kernels.cache import source_stamp
 
 
 def code_stamp() -> str:
     """Units name places in the engine's sorted orders, so only the same code may share them."""
-    return f"{__version__} {source_stamp('fastbin.jobs.work')[:16]}"
+    return f"{__version__} {source_stamp(Work.__module__)[:16]}"
 
 
 def identify(problem: Problem, options: Any) -> str:

@@ -20,7 +20,7 @@ from fastbin.jobs.work import PairWork, Stage, Unit, Work
 if TYPE_CHECKING:
     from fastbin.jobs.folder import Folder
 
-log = logging.getLogger("fastbin")
+log = logging.getLogger(__name__)
 _STEPS = 1000  # Progress is told in thousandths.
 _PLENTY = 8 << 30  # Larger slabs gain nothing, and take too long to prepare again after a kill.
 

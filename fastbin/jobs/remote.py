@@ -21,7 +21,7 @@ from fastbin.jobs.identity import code_stamp
 from fastbin.jobs.runners import Slabs
 from fastbin.jobs.work import Result, Slab, Stage, Unit, Work
 
-log = logging.getLogger("fastbin")
+log = logging.getLogger(__name__)
 _PER_THREAD = 3  # Units sent ahead, so that a worker never waits for the client.
 _MOST_LOSSES = 5  # Of one unit. More means that the unit is what kills its workers.
 

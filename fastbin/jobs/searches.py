@@ -13,7 +13,7 @@ from fastbin.engine.plan import Plan
 from fastbin.engine.problem import Problem
 from fastbin.host import available_memory
 from fastbin.jobs.buckets import Buckets
-from fastbin.jobs.job import Job, Settings, is_path, start
+from fastbin.jobs.job import Job, Settings, is_path, log, start
 from fastbin.jobs.mapped import release
 from fastbin.jobs.work import RECORD, NearestWork, PairWork, Stage, Unit
 from fastbin.measures import measure
@@ -135,6 +135,8 @@ def write_pairs(
         if job.folder and k and reach.limit == np.inf and not (x.masked or y.masked):
             job.folder.require_disk(len(x) * k * RECORD.itemsize)
         with search.found(job) as buckets:
+            if buckets.count > 16 * PIECE:
+                log.info("the search is done; sorting and writing")
             # The last row written, how many of its lines, and how many lines in all.
             row, of_row, n_lines = job.state.get("cursor", (0, 0, 0))
 
