@@ -69,6 +69,8 @@ def test_missing_values():
     cells = ["yes", "no", "", "NA", "n/a", "null", "NaN", "?", None, NAN, pd.NA, "9"]
     equal(values(encode(cells, missing=[9])), [1, 0] + [NAN] * 10)
     equal(values(encode([1.5, -99, 2.5], missing={"x": -99})), [1.5, NAN, 2.5])
+    narrow = pa.table({"x": np.float32([0.5, 9.9, 1.5])})
+    equal(values(fb.Encoder(missing=9.9).fit_transform(narrow)), [0.5, NAN, 1.5])
     assert not encode(["NA", "EU"], nominal={"x": ["EU", "NA"]}).masked
 
 
@@ -86,6 +88,13 @@ def test_missing_values():
         (["yes", "no", "-"], "x", "'-'", {"missing": "-"}, [1, 0, NAN]),
         (["male", "female", "femle"], "sex", "'femle'", {"missing": "femle"}, [1, 0, NAN]),
         (["1.5", "2.5", "<1"], "x", "'<1'", {"missing": "<1"}, [1.5, 2.5, NAN]),
+        (
+            ["low"] * 5 + list("2468"),
+            "x",
+            "'low'",
+            {"missing": "low", "numeric": "x"},
+            [NAN] * 5 + [2, 4, 6, 8],
+        ),
         (["1,234", "950"], "x", "decimal='.'", {"decimal": "."}, [1234, 950]),
         (["1,234", "950"], "x", "decimal=','", {"decimal": ","}, [1.234, 950]),
         (["Red", "red", "blue"], "x", "fold_case=True", {"fold_case": True}, [1, 1, 0]),

@@ -151,6 +151,15 @@ def test_two_inputs_share_one_encoding(tmp_path):
     equal(fb.cdist(x, y)[:, 1], [0, 1])
 
 
+@pytest.mark.parametrize("ignore", ["note", "2"])
+def test_positions_refer_to_the_first_input(tmp_path, ignore):
+    frame = pd.DataFrame({"id": range(30), "note": np.arange(30) / 7, "size": np.arange(30) / 4})
+    frame.to_csv(first := tmp_path / "a.csv", index=False)
+    frame[["id", "size", "note"]].to_csv(second := tmp_path / "b.csv", index=False)
+    for bits in load_together([first, second], ignore=ignore)[0]:
+        equal(bits.numbers, frame[["size"]])
+
+
 def test_options_without_effect_are_refused(tmp_path):
     table = written(tmp_path, "a.csv", "id,a,b\nx,1,0\ny,0,0\n")
     fb.load(table, ignore="a").save(packed := tmp_path / "a.fastbin")

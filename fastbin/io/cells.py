@@ -130,7 +130,7 @@ class Gatherer:
 
 
 def _blank_rows(codes: np.ndarray, texts: list[Any]) -> np.ndarray:
-    blank = np.ones(codes.shape[1], bool) if not len(codes) else codes[0] == 0
+    blank = codes[0] == 0 if len(codes) else np.ones(codes.shape[1], bool)
     for cells in texts:
         if blank.any():
             blank &= arrow.to_numbers(pc.binary_length(cells), np.int32) == 0

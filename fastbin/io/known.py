@@ -10,18 +10,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from fastbin.bits.rows import frozen
 from fastbin.io.cells import Block, RaggedRow, parse
 from fastbin.kernels.jit import inline, kernel, routine
-from fastbin.kernels.scalars import address, at, cast, lowest_bit, popcount
+from fastbin.kernels.scalars import I32, I64, address, at, cast, lowest_bit, popcount
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _SLOT_BITS = 12
 _TILE = 64  # Rows whose text stays in cache while each column passes over them.
 # A cell's head is its first eight bytes, filled up with 0xFF, which UTF-8 never uses.
-_FILLS = np.array([2**64 - 2 ** (8 * min(length, 8)) for length in range(16)], np.uint64)
+# The last fill, for cells that are too long, makes a head that no spelling has.
+_FILLS = np.array([*(2**64 - 2 ** (8 * length) for length in range(9)), 0xFF], np.uint64)
 _NO_HEAD = np.uint64(0xFEFEFEFEFEFEFEFE)
+_PADDING = 64
 _ONE, _NEWLINE = np.uint64(1), 10
 
 
@@ -62,8 +67,7 @@ def vocabulary(codes: dict[str, int]) -> Vocabulary | None:
 
 @inline
 def _head(where: int, length: int) -> Any:
-    """Right for a length under 16."""
-    return cast(where, np.uint64)[0] | _FILLS[length & 15]
+    return cast(where, np.uint64)[0] | _FILLS[min(np.uint64(length), np.uint64(9))]
 
 
 @inline
@@ -80,18 +84,33 @@ def _same_tails(first: int, second: int, length: int) -> bool:
     return True
 
 
-@kernel
-def _list_ends(marks: Any, ends: Any) -> None:
-    """The positions of the set bits, from `ends[1]` on. It may write 12 spare ones."""
-    out = at(ends, 1)
-    for index in range(len(marks)):
-        word = marks[index]
-        count = popcount(word)
+@intrinsic
+def _matches(_: Any, where: Any, byte: Any) -> Any:
+    """A bit for each of the 64 bytes at an address, set where it equals `byte`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), 64)
+        text = builder.load(builder.inttoptr(args[0], vector.as_pointer()), align=1)
+        first = builder.insert_element(vector(None), builder.trunc(args[1], vector.element), I32(0))
+        wanted = builder.shuffle_vector(first, first, ir.VectorType(I32, 64)(None))
+        return builder.bitcast(builder.icmp_unsigned("==", text, wanted), I64)
+
+    return types.uint64(types.int64, types.int64), emit
+
+
+@routine
+def _list_ends(base: int, start: int, size: int, delimiter: int, ends: Any, wanted: int) -> bool:
+    """Find where the next `wanted` cells end, if there are so many. It may write 80 spare ends."""
+    ends[0], found = start - 1, 0
+    while found < wanted and start < size:
+        word = _matches(base + start, delimiter) | _matches(base + start, _NEWLINE)
+        count, out = popcount(word), at(ends, found + 1)
         for done in range(0, count, 12):  # In fixed runs, since the count is hard to predict.
             for step in range(12):
-                out[done + step] = 64 * index + lowest_bit(word)
+                out[done + step] = start + lowest_bit(word)
                 word &= word - _ONE
-        out = at(out, count)
+        found, start = found + count, start + 64
+    return found >= wanted
 
 
 @inline
@@ -113,84 +132,64 @@ def _code_of(where: int, length: int, known: Any) -> Any:
 def _code_short(base: int, end: Any, width: int, out: Any, count: int, known: Any) -> bool:
     """Code a run of one column without a branch. True if each cell was short and in its slot."""
     heads, codes = cast(known.short_heads, np.uint64), cast(known.codes, np.uint8)
-    wrong, spare = np.uint64(0), 0
+    wrong = np.uint64(0)
     for row in range(count):
         start = np.int64(end[0])
         length = end[1] - start - 1
         head = _head(base + start + 1, length)
         slot = _slot(head)
         wrong |= heads[slot] ^ head
-        spare |= 8 - length
         out[row] = codes[slot]
         end = at(end, width)
-    return wrong == 0 and spare >= 0
+    return wrong == 0
 
 
 @kernel
-def _code_cells(data: Any, ends: Any, known: Any, columns: Any, codes: Any, rest: Any) -> int:
-    """Fill `codes`, and copy the varied cells to `rest`. Returns the bytes copied, or -1.
-
-    Cell k lies between `ends[k]` and `ends[k + 1]`. `data` has eight spare bytes.
-    """
-    base, text, kept = address(data), cast(data, np.uint8), cast(rest, np.uint8)
-    few, others = columns
-    width, n_rows, n_kept = len(few) + len(others), codes.shape[1], 0
+def _code_cells(data: Any, delimiter: int, known: Any, few: Any, varied: Any) -> Any:
+    """Whether every line was served; the `few` columns' codes; and lines of the `varied` cells."""
+    base, text, size = address(data), cast(data, np.uint8), len(data) - _PADDING
+    width, n_rows, n_kept, start = len(few) + len(varied), 0, 0, 0
+    for position in range(0, size, 64):
+        n_rows += popcount(_matches(base + position, _NEWLINE))
+    if n_rows * width > size:
+        return False, np.empty((0, 0), np.uint8), np.empty(0, np.uint8)
+    codes = np.empty((len(few), n_rows), np.uint8)
+    rest = np.empty(size if len(varied) else 0, np.uint8)
+    ends = np.empty(min(_TILE, n_rows) * width + 81, np.int32)
     for first in range(0, n_rows, _TILE):
-        last, unknown = min(first + _TILE, n_rows), 0
+        count, unknown = min(_TILE, n_rows - first), 0
+        if not _list_ends(base, start, size, delimiter, at(ends, 0), count * width):
+            return False, codes, rest
         for index in range(len(few)):
-            out, end = at(codes, index), at(ends, first * width + few[index])
-            if _code_short(base, end, width, at(out, first), last - first, known):
-                continue
-            for row in range(first, last):
-                code = _code_of(base + end[0] + 1, end[1] - end[0] - 1, known)
-                out[row] = code
-                unknown |= code
-                end = at(end, width)
-        for row in range(first, last):
+            out, end = at(at(codes, index), first), at(ends, few[index])
+            if not _code_short(base, end, width, out, count, known):
+                for row in range(count):
+                    code = _code_of(base + end[0] + 1, end[1] - end[0] - 1, known)
+                    out[row] = code
+                    unknown |= code
+                    end = at(end, width)
+        # With a newline after every `width` cells, and no more lines than that, the rows are even.
+        for row in range(count):
             end = at(ends, row * width)
             if unknown < 0 or text[end[width]] != _NEWLINE:
-                return -1
-            for column in others:
+                return False, codes, rest
+            for column in varied:
                 for position in range(end[column] + 1, end[column + 1] + 1):
-                    kept[n_kept] = text[position]
+                    rest[n_kept] = text[position]
                     n_kept += 1
             if n_kept:
-                kept[n_kept - 1] = _NEWLINE
-    return n_kept
-
-
-@kernel
-def _mark_ends(data: Any, size: int, delimiter: int, flags: Any) -> int:
-    """Flag each delimiter and newline, and count the newlines."""
-    text, out, n_lines = cast(data, np.uint8), cast(flags, np.uint8), np.uint32(0)
-    mark = np.uint8(delimiter)
-    for index in range(size):
-        is_newline = text[index] == np.uint8(_NEWLINE)
-        out[index] = is_newline | (text[index] == mark)
-        n_lines = np.uint32(n_lines + np.uint32(is_newline))
-    return int(n_lines)
+                rest[n_kept - 1] = _NEWLINE
+        start = ends[count * width] + 1
+    return start == size, codes, rest[:n_kept]
 
 
 def read_known(data: bytes, delimiter: str, varied: np.ndarray, known: Vocabulary) -> Block | None:
-    text = np.frombuffer(data + bytes(8), np.uint8)
-    flags = np.empty(-(-len(data) // 64) * 64, bool)
-    flags[-64:] = False
-    n_rows = _mark_ends(text, len(data), ord(delimiter), flags)
-    marks = np.packbits(flags, bitorder="little").view(np.uint64)
-    if np.bitwise_count(marks).sum() != n_rows * len(varied):
-        return None
-    ends = np.empty(n_rows * len(varied) + 13, np.int32)
-    ends[0] = -1
-    _list_ends(marks, ends)
-    n_varied = int(varied.sum())
-    codes, rest = np.empty((len(varied) - n_varied, n_rows), np.uint8), flags.view(np.uint8)
-    columns = np.flatnonzero(~varied), np.flatnonzero(varied)
-    if (size := _code_cells(text, ends, known, columns, codes, rest)) < 0:
-        return None
+    text, columns = np.frombuffer(data + bytes(_PADDING), np.uint8), varied.nonzero()[0]
+    served, codes, rest = _code_cells(text, ord(delimiter), known, (~varied).nonzero()[0], columns)
     try:
-        texts = parse(rest[:size], delimiter, n_varied, True) if n_varied else []
+        texts = parse(rest, delimiter, len(columns), True) if served and len(columns) else []
     except (RaggedRow, ValueError):
         return None
-    if texts and len(texts[0]) != n_rows:
+    if not served or (texts and len(texts[0]) != codes.shape[1]):
         return None
-    return Block(None, codes, [pc.utf8_trim_whitespace(cells) for cells in texts], n_rows)
+    return Block(None, codes, [pc.utf8_trim_whitespace(cells) for cells in texts], codes.shape[1])

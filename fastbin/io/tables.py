@@ -1,7 +1,6 @@
 """Table files to bits: reading them raw, and encoding them together."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -34,18 +33,16 @@ def read_table(path: Source, format: str, dialect: Dialect, options: Options) ->
 
         return parquet.read(path)
 
-    named = [c for c in (options.id, options.label) if c is not None and c is not False]
-
     def unread(names: list[str]) -> set[int]:
-        header = Header(names)
-        with suppress(FastbinError):  # Fitting reports it, if no other input has the column.
-            needed = header.select(named, "id")
-            return {
-                header.positions[n]
-                for n in header.select(options.ignore, "ignore")
-                if n not in needed
-            }
-        return set()
+        """Only by name: a position refers to the first of several inputs."""
+        given = [item for item in as_list(options.ignore) if isinstance(item, str)]
+        ignored = {
+            part for item in given for part in ([item] if item in names else item.split(","))
+        }
+        kept = [name for name in (options.id, options.label) if name is not None]
+        if not all(name is False or name in names for name in kept):
+            return set()
+        return {at for at, name in enumerate(names) if name in ignored and name not in kept}
 
     dialect = replace(dialect, blanks_are_answers=options.blank is not None, unread=unread)
     if format == "xlsx":

@@ -64,12 +64,11 @@ def apply(encoding: Encoding, table: Table) -> BitMatrix:
     gaps: list[tuple[int, np.ndarray | None]] = []
 
     def bit_columns() -> Iterator[np.ndarray]:
-        for rule in encoding.rules:
-            if width := len(rule.bit_names()):
-                ranks = _ranks(rule, table, encoding, doubts)
-                gaps.append((width, np.packbits(ranks < 0) if ranks.min(initial=0) < 0 else None))
-                by_level = rule.one_hot or rule.kind == "nominal"
-                yield from (ranks == at if by_level else ranks > at for at in range(width))
+        for rule in (rule for rule in encoding.rules if rule.kind != "numeric"):
+            ranks = _ranks(rule, table, encoding, doubts)
+            width, by_level = len(rule.bit_names()), rule.one_hot or rule.kind == "nominal"
+            gaps.append((width, np.packbits(ranks < 0) if ranks.min(initial=0) < 0 else None))
+            yield from (ranks == at if by_level else ranks > at for at in range(width))
 
     def gap_columns() -> Iterator[np.ndarray]:
         none = np.zeros(n_rows, bool)

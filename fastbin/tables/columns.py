@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -142,11 +142,17 @@ class Column:
         codes = self.coded.codes()
         values = {code: value_of(key_of(self.coded.texts[code])) for code in self.counts}
         if len(values) <= 4:  # Comparisons vectorise, and are several times faster than a gather.
-            out = np.zeros(len(codes), dtype)
-            for code, value in values.items():
-                if value:
-                    out += (codes == code).view(np.int8) * out.dtype.type(value)
-            return out
+            terms = [
+                ((codes == code).view(np.int8), value) for code, value in values.items() if value
+            ]
+            parts = [
+                hit if value == 1 else hit * np.dtype(dtype).type(value) for hit, value in terms
+            ]
+            return (
+                reduce(np.add, parts).astype(dtype, copy=False)
+                if parts
+                else np.zeros(len(codes), dtype)
+            )
         table = np.zeros(max(values) + 1, dtype)
         table[list(values)] = list(values.values())
         return table.take(codes)

@@ -60,7 +60,7 @@ class Doubts:
     def stop(self) -> None:
         if not self.found:
             return
-        columns = tuple(dict.fromkeys(name for found in self.found.values() for name in found))
+        columns = tuple(n for n in self.names if any(n in found for found in self.found.values()))
         told = [self._tell(*key, found) for key, found in self.found.items()]
         count = "1 column needs" if len(columns) == 1 else f"{len(columns)} columns need"
         error = DoubtfulColumnsError(f"{count} a decision in {self.source}.\n" + "\n".join(told))
@@ -92,7 +92,7 @@ class Doubts:
             "kind": option(kind, chosen),
         }
         offers = [with_value.get(way) or option(way, chosen) for way in ways.split()]
-        named = some(found, 12) if len(found) <= 12 else f"columns {','.join(map(str, chosen))}"
+        named = some(found, 12 if len(found) <= 12 else 3)  # The offers name them all.
         return f"[{named}] {problem.format(some(values, 8))} use {' or '.join(offers)}"
 
     def _shortened(self, found: dict[Any, list[str]]) -> list[Any]:

@@ -101,7 +101,11 @@ class Evidence:
     def is_mostly_numbers(self) -> bool:
         if not any(map(looks_numeric, self.sample)) or any(map(has_leading_zeros, self.parts)):
             return False
-        return int(np.count_nonzero(~np.isnan(self.numbers.values))) > self.numbers.n_strays
+        numbers = (
+            self.numbers
+        )  # By rows or, as "below limit" may fill most rows, by distinct values.
+        by_rows = int(np.count_nonzero(~np.isnan(numbers.values))) > numbers.n_strays
+        return by_rows or len(self.sample) > 4 * len(numbers.strays)
 
     @property
     def is_serial(self) -> bool:

@@ -85,7 +85,7 @@ def from_arrow(name: Any, array: Any, order: tuple[str, ...] | None = None) -> C
         codes = arrow.to_numbers(array.indices, np.int16, -1)
         return Column(name, _coded(values.to_pylist(), codes), True, order, array.to_pylist)
     if types.is_floating(kind) or types.is_decimal(kind):
-        numbers = arrow.to_numbers(array, np.float64, np.nan)
+        numbers = arrow.to_numbers(array, "f4" if types.is_float32(kind) else "f8", np.nan)
         return Column(name, numbers, originals=lambda: numbers)
     if types.is_integer(kind):
         dtype = np.float64 if array.null_count else np.dtype(str(kind))

@@ -74,7 +74,10 @@ def _read(column: Column, decimal: str, codes: Collection[str]) -> Numbers:
                 strays[text] = count
         values = np.where(finite, values, np.nan)
     if codes:
-        values = np.where(np.isin(values, _parse(arrow.from_texts(codes), ".")), np.nan, values)
+        coded = _parse(arrow.from_texts(codes), ".")
+        if getattr(column.cells, "dtype", None) == np.float32:
+            coded = coded.astype(np.float32)
+        values = np.where(np.isin(values, coded), np.nan, values)
     return Numbers(values, strays, n_strays)
 
 
