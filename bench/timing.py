@@ -82,7 +82,7 @@ def test_case(benchmark, case):
         for seconds in timeit.repeat(match.ours, number=1, repeat=rounds(seconds)):  # noqa: B020
             benchmark.stats.update(seconds)
 
-    floor = match.floor and min(timeit.repeat(match.floor, number=1, repeat=7))
+    floor = match.floor and min(timeit.repeat(match.floor, number=1, repeat=9))
     benchmark.extra_info.update(
         floor=floor,
         title=case.title,

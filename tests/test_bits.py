@@ -156,7 +156,7 @@ def examples():
     return [
         fb.pack(GAPPY, ids=[f"00{at}\n是" for at in range(30)], columns=[*range(69), ("a", 1)]),
         fb.pack(wide, ids=range(40)),
-        replace(table, labels=["x", None], ids=["1", 1], encoding="{}"),
+        replace(table, labels=["x", None], ids=["1", 1]),
         BitMatrix.from_sets([["a"], []]),
         fb.pack(np.zeros((0, 5))),
     ]

@@ -35,7 +35,7 @@ def matrix(x, y, width, threads=None, dtype=np.float32, prepare=as_bits):
         rivals if threads else with_product(rivals, x, y, theirs),
         same_values if prepare is as_bits else None,
         pairs=out.size,
-        floor=None if threads else floor,
+        floor=None if threads or max(out.nbytes, x.nbytes, y.nbytes) < 1 << 26 else floor,
     )
 
 

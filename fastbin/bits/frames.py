@@ -8,7 +8,7 @@ import numpy as np
 
 from fastbin.bits import rows as storage
 from fastbin.bits.matrix import BitMatrix
-from fastbin.bits.packing import pack, read_bits
+from fastbin.bits.packing import pack, pack_array, read_bits
 
 
 def frame_ids(frame: nw.DataFrame[Any]) -> Any:
@@ -24,8 +24,8 @@ def pack_frame(native: Any) -> BitMatrix:
     names: dict[str, Any] = {"ids": frame_ids(frame), "columns": tuple(frame.columns)}
     if frame.implementation.is_pandas():
         dtypes = set(native.dtypes)
-        if dtypes == {np.dtype(bool)}:
-            return pack(native.to_numpy(), **names)
+        if len(dtypes) == 1 and all(isinstance(dtype, np.dtype) for dtype in dtypes):
+            return pack(pack_array(native.to_numpy(), frame.columns), **names)
         if dtypes and all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes):
             return pack(native.sparse.to_coo(), **names)
     n_rows, n_bits = frame.shape

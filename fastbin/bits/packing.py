@@ -42,7 +42,7 @@ def is_frame(X: Any) -> bool:
 
 def _pack(X: Any) -> BitMatrix:
     if isinstance(X, np.ndarray) and X.dtype != object:
-        return _pack_array(X)
+        return pack_array(X)
     if is_sparse(X):
         return _pack_sparse(X)
     if is_frame(X):
@@ -68,10 +68,10 @@ def _pack(X: Any) -> BitMatrix:
         raise FastbinError(
             "the rows differ in length; for lists of items use BitMatrix.from_sets"
         ) from None
-    return _pack_array(array)
+    return pack_array(array)
 
 
-def _pack_array(X: np.ndarray) -> BitMatrix:
+def pack_array(X: np.ndarray, names: Sequence[Any] | None = None) -> BitMatrix:
     if X.ndim not in (1, 2):
         raise FastbinError(f"expected rows and columns, but the input has {X.ndim} dimensions")
     if X.ndim == 1:
@@ -82,7 +82,9 @@ def _pack_array(X: np.ndarray) -> BitMatrix:
     words = np.empty((n_rows, storage.word_count(n_bits)), np.uint64)
     missing = None
     for part in storage.chunks(n_rows, 4 * n_bits):
-        ones, gaps = read_bits(X[part], lambda i, j, first=part.start: (first + i, j))
+        ones, gaps = read_bits(
+            X[part], lambda i, j, at=part.start: (at + i, names[j] if names else j)
+        )
         words[part] = storage.pack_flags(ones)
         if gaps is not None:
             missing = np.zeros_like(words) if missing is None else missing

@@ -70,7 +70,14 @@ def chunks(n_rows: int, width: int) -> Iterator[slice]:
 
 def pack_flags(flags: np.ndarray) -> np.ndarray:
     """Words from an array of booleans, along its last axis."""
-    packed = np.packbits(flags, axis=-1, bitorder="little")
+    if flags.ndim == 2 and flags.strides[0] == 1 and flags.size > 4096:  # Column by column.
+        packed = np.zeros((-(-flags.shape[1] // 8), len(flags)), np.uint8)
+        for bit in range(8):
+            every_eighth = flags.T[bit::8] != 0
+            packed[: len(every_eighth)] |= every_eighth.view(np.uint8) * np.uint8(1 << bit)
+        packed = packed.T
+    else:
+        packed = np.packbits(flags, axis=-1, bitorder="little")
     if packed.shape[-1] % 8 == 0 and packed.flags.c_contiguous:
         return packed.view(np.uint64)
     words = np.zeros((*flags.shape[:-1], word_count(flags.shape[-1])), np.uint64)
@@ -153,7 +160,5 @@ def transpose(words: np.ndarray, n_bits: int) -> np.ndarray:
     turned = np.empty((n_bits, word_count(len(words))), np.uint64)
     for part in chunks(turned.shape[1], 64 * n_bits):
         flags = unpack_flags(words[64 * part.start : 64 * part.stop], n_bits)
-        turned[:, part] = (
-            pack_columns(flags, n_bits, len(flags)) if n_bits > 4096 else pack_flags(flags.T)
-        )
+        turned[:, part] = pack_flags(flags.T)
     return turned

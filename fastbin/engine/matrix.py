@@ -5,17 +5,24 @@ from functools import partial
 
 import numpy as np
 
+from fastbin.bits.rows import frozen, is_listed
 from fastbin.engine import threads
 from fastbin.engine.plan import Plan, Task, even_ranges
 from fastbin.host import thread_count
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.lists import list_classes, list_rows, to_lists
+from fastbin.kernels.panels import NO_PANELS, build_panels, empty_panels, line_count
 from fastbin.kernels.scalars import address_of
 from fastbin.kernels.strips import Target, fill_by_columns, fill_by_rows, fill_pairs
 
 _SHORTEST_TASK, _LONGEST_TASK = 1.5e6, 2e8  # Cycles: worth a thread, and quick to interrupt.
 _STREAM_FROM = 1 << 24  # Bytes of output that no cache will hold on to.
 _DTYPES = {"f4": "float32", "f8": "float64", "i8": "int64"}
+
+
+def _most_panels(plan: Plan) -> int:
+    """Per tile: about 8 MB of them, or a single one."""
+    return max(1, min(512, (1 << 17) // line_count(plan.layout.right)))
 
 
 def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
@@ -34,7 +41,9 @@ def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
     share = n * n_panels * strip / (2 * (1 + 3 * upper) * thread_count(n_jobs))
     strips = min(max(share, _SHORTEST_TASK), _LONGEST_TASK) / strip
     # A tile builds its own panels and lists, and a panel costs what about 100 lists do.
-    panels = even_ranges(n_panels, min(max(math.sqrt(strips / 100), strips / n), 512))
+    panels = even_ranges(
+        n_panels, min(max(math.sqrt(strips / 100), strips / n), _most_panels(plan))
+    )
     row_ranges = even_ranges(n, min(strips / len(panels[-1]), 1 << 18))
     tasks = [Task(rows, part) for rows in row_ranges for part in panels]
     if not upper:
@@ -70,11 +79,19 @@ def write(plan: Plan, target: Target, rows: range, columns: range) -> None:
         fill_by_rows(target, plan.pairing, plan.left_block(waiting), y, scratch)
         return
     left, right, terms = plan.pairing[:3]
+    panels, count = NO_PANELS, -(-len(columns) // LANES)
     while len(waiting):
         listing = list_classes(left, waiting, terms) or list_rows(left, waiting, terms)
         (lists,) = to_lists([listing], right, plan.layout.right_width)
         x, waiting = plan.left_block(waiting[: listing.n_rows]), waiting[listing.n_rows :]
-        fill_by_columns(target, plan.pairing, x, y, scratch, lists)
+        if (
+            len(waiting)
+            and not len(panels)
+            and not is_listed(right)
+            and count <= _most_panels(plan)
+        ):
+            build_panels(right, y.rows, panels := empty_panels(right, count))
+        fill_by_columns(target, plan.pairing, x, y, scratch, lists, frozen(panels))
 
 
 def tile(plan: Plan, form: str, rows: range, columns: range, out: np.ndarray) -> np.ndarray:

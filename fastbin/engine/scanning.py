@@ -16,7 +16,7 @@ from fastbin.kernels import scan as kernel
 from fastbin.kernels.bounds import LOWEST, MARGIN, SIZE, START, TABLE, Rule
 from fastbin.kernels.heaps import NOBODY, sort_heaps
 from fastbin.kernels.lanes import LANES
-from fastbin.kernels.lists import Listing, list_classes, list_rows, no_lists, to_lists
+from fastbin.kernels.lists import ENTRIES, Listing, list_classes, list_rows, no_lists, to_lists
 from fastbin.kernels.screen import FIRST_MARGIN
 from fastbin.kernels.terms import MARGINS, WEIGHT, Block
 
@@ -63,7 +63,8 @@ class Scanner:
         self.triangular = upper and plan.problem.swappable
         indexed = "index" in plan.memory
         self.by_rows = not plan.has_panels or not (indexed or n * m > 4096 and n >= 4)
-        self.shelf = shelve(plan, n > _BLOCK, n_jobs, in_order=self.by_rows)
+        sweeps = n > _BLOCK or (n > 4 and not self.by_rows and n * plan.costs.lists > 8 * ENTRIES)
+        self.shelf = shelve(plan, sweeps, n_jobs, in_order=self.by_rows)
         self.rule = self._rule(form)
         if self.triangular:
             self.order = self.shelf.y.rows

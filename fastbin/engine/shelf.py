@@ -10,15 +10,13 @@ from fastbin.engine import threads
 from fastbin.engine.plan import Plan, even_ranges
 from fastbin.kernels.bounds import EARLIEST, HIGHEST, LOWEST
 from fastbin.kernels.covers import fold_rows, sign_rows
-from fastbin.kernels.lanes import LANES, WORDS
+from fastbin.kernels.lanes import LANES
 from fastbin.kernels.lists import TIERS
-from fastbin.kernels.panels import FIRST_LINE, build_panels, line_count
+from fastbin.kernels.panels import FIRST_LINE, NO_PANELS, build_panels, empty_panels, line_count
 from fastbin.kernels.scan import Shelf
-from fastbin.kernels.terms import Block, empty_lines
+from fastbin.kernels.terms import Block
 
 _COVERS_FROM = 64  # Panels.
-_NO_PANELS = storage.frozen(np.empty((0, 0), np.uint64))
-_NO_SLOTS = np.empty(0, np.uint32)
 
 
 def memory_key(plan: Plan, what: str) -> str:
@@ -44,19 +42,13 @@ def _right_margins(plan: Plan, n_jobs: int | None) -> np.ndarray:
     return np.hstack([*_each(margins, parts or [range(0)], n_jobs)])
 
 
-def _room(right: storage.Rows, count: int) -> np.ndarray:
-    panels = empty_lines(count * line_count(right)).reshape(count, line_count(right) * WORDS)
-    panels[:, :WORDS] = 0  # Never read, but saved with an index.
-    return panels
-
-
 def _panels(plan: Plan, order: np.ndarray, n_jobs: int | None) -> np.ndarray:
     right, count = plan.layout.right, -(-len(order) // LANES)
-    panels = _room(right, count)
+    panels = empty_panels(right, count)
 
     def build(part: range) -> None:
         rows = order[part.start * LANES : part.stop * LANES]
-        build_panels(right, rows, _NO_SLOTS, panels[part.start : part.stop])
+        build_panels(right, rows, panels[part.start : part.stop])
 
     _each(build, even_ranges(count, (1 << 17) / line_count(right)), n_jobs)
     return panels
@@ -73,13 +65,16 @@ def _fold(plan: Plan) -> int:
 
 def _covers(plan: Plan, order: np.ndarray, fold: int, n_jobs: int | None) -> np.ndarray:
     right = plan.layout.right
-    covers, lanes = _room(right, -(-len(order) // (fold * LANES))), storage.frozen(np.arange(LANES))
+    covers, lanes = (
+        empty_panels(right, -(-len(order) // (fold * LANES))),
+        storage.frozen(np.arange(LANES)),
+    )
 
     def build(part: range) -> None:
         folded = np.empty((LANES, right.words.shape[1]), np.uint64)
         for at in part:
             fold_rows(right.words, order[at * fold * LANES : (at + 1) * fold * LANES], fold, folded)
-            build_panels(storage.as_words(folded), lanes, _NO_SLOTS, covers[at : at + 1])
+            build_panels(storage.as_words(folded), lanes, covers[at : at + 1])
 
     _each(build, even_ranges(len(covers), 8), n_jobs)
     return covers
@@ -126,8 +121,8 @@ def shelve(plan: Plan, keep_panels: bool, n_jobs: int | None, in_order: bool = F
                 : len(starts)
             ]
         summaries[:, EARLIEST] = np.minimum.reduceat(order, starts)
-        panels = kept("panels", lambda: _panels(plan, order, n_jobs)) if keep_panels else _NO_PANELS
-        covers = kept("covers", lambda: _covers(plan, order, fold, n_jobs)) if fold else _NO_PANELS
+        panels = kept("panels", lambda: _panels(plan, order, n_jobs)) if keep_panels else NO_PANELS
+        covers = kept("covers", lambda: _covers(plan, order, fold, n_jobs)) if fold else NO_PANELS
         return Shelf(Block(order, ordered), summaries, panels, covers, fold)
 
     key = ("shelf", in_order, keep_panels, plan.numeric, plan.layout.unit, plan.dtype)

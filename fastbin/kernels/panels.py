@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from fastbin.bits.rows import Rows
+from fastbin.bits.rows import Rows, frozen
 from fastbin.kernels.jit import driver, inline, routine
 from fastbin.kernels.lanes import LANES, WORDS, load, splat, store
-from fastbin.kernels.scalars import address, at, keep_small, prefetch
+from fastbin.kernels.scalars import address, at, cast, keep_small, prefetch
+from fastbin.kernels.terms import empty_lines
 
 ZERO_LINE = 1
 FIRST_LINE = 2
+NO_PANELS = frozen(np.empty((0, 0), np.uint64))
 
 
 def line_count(rows: Rows) -> int:
@@ -89,9 +91,16 @@ def build_panel(rows: Rows, chosen: Any, size: int, slots: Any, panel: Any, n_li
 
 
 @driver
-def build_panels(rows: Rows, chosen: np.ndarray, slots: np.ndarray, panels: np.ndarray) -> None:
-    """Fill `panels[t]` from the rows `chosen[t * LANES:]`."""
+def build_panels(rows: Rows, chosen: np.ndarray, panels: np.ndarray) -> None:
+    """Fill `panels[t]` from the rows `chosen[t * LANES:]`, which are held as words."""
+    no_slots = cast(panels, np.uint32)
     for t in range(panels.shape[0]):
         size = min(LANES, chosen.shape[0] - t * LANES)
         lines = panels.shape[1] // WORDS
-        build_panel(rows, at(chosen, t * LANES), size, at(slots, 0), at(panels, t), lines)
+        build_panel(rows, at(chosen, t * LANES), size, no_slots, at(panels, t), lines)
+
+
+def empty_panels(rows: Rows, count: int) -> np.ndarray:
+    panels = empty_lines(count * line_count(rows)).reshape(count, line_count(rows) * WORDS)
+    panels[:, :WORDS] = 0  # Never read, but saved with an index.
+    return panels

@@ -134,14 +134,23 @@ def fill_by_rows(target: Target, pairing: Pairing, x: Block, y: Block, scratch: 
 
 @driver
 def fill_by_columns(
-    target: Target, pairing: Pairing, x: Block, y: Block, scratch: Scratch, lists: Lists
+    target: Target,
+    pairing: Pairing,
+    x: Block,
+    y: Block,
+    scratch: Scratch,
+    lists: Lists,
+    panels: np.ndarray,
 ) -> None:
-    """The same, building each panel as it is needed."""
+    """The same, from y's panels or, if there are none, building each as it is needed."""
     keep_small()
     panel, n_lines = at(lists.panel, 0), lists.panel.shape[0] // WORDS
     for j in range(0, y.rows.shape[0], LANES):
         chosen, size = at(y.rows, j), min(LANES, y.rows.shape[0] - j)
-        build_panel(pairing.right, chosen, size, at(lists.slots, 0), panel, n_lines)
+        if panels.shape[0]:
+            panel = at(panels, j // LANES)
+        else:
+            build_panel(pairing.right, chosen, size, at(lists.slots, 0), panel, n_lines)
         forget_panel(lists)
         gather_numbers(pairing.right_numbers, chosen, size, scratch.numbers)
         for r in range(x.rows.shape[0]):
