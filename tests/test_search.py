@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import fastbin as fb
 from fastbin.engine import scanning, shelf
+from fastbin.engine.plan import Plan
 from fastbin.errors import TooLargeError
 from fastbin.measures import catalogue
 
@@ -74,6 +75,7 @@ def small_tasks(monkeypatch):
     ):
         monkeypatch.setattr(scanning, name, value)
     monkeypatch.setattr(shelf, "_COVERS_FROM", 2)
+    monkeypatch.setattr(Plan, "prefers_columns", lambda plan, n, m: n > 3)
 
 
 @pytest.mark.parametrize("metric", [entry.name for entry in catalogue()])
@@ -137,6 +139,11 @@ def test_dense_rows_that_share_their_additions(small_tasks, density):
     assert_array_equal(fb.contingency(X[:203], X), naive.contingency(X[:203], X))
     check_search(fb.pack(X[:203]), fb.pack(X))
     check_search(fb.pack(X[:602]), None, "hamming")
+
+
+def test_counting_by_rows_alone(small_tasks, monkeypatch):
+    monkeypatch.setattr(Plan, "prefers_columns", lambda *_: False)
+    check_search(fb.pack(naive.sample(np.random.default_rng(12), 1100, 70)), None)
 
 
 def test_items_that_only_the_queries_know():

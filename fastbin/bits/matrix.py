@@ -28,7 +28,9 @@ def as_names(values: Any, n_rows: int, what: str = "ids") -> np.ndarray | None:
         else:
             values = np.fromiter(listed, object, len(listed))
     if values.shape != (n_rows,):
-        raise FastbinError(f"there are {n_rows} rows but {values.size} {what}; give one per row")
+        raise FastbinError(
+            f"the {what} have the shape {values.shape}; give one per row, ({n_rows},)"
+        )
     return values.astype("T") if values.dtype.kind in "US" else values
 
 

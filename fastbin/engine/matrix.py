@@ -31,7 +31,7 @@ def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
     n_panels = -(-m // LANES)
     if not n or not m:
         return []
-    if n * m * (plan.layout.terms.masks.size + 4 + plan.pairing.right_numbers.shape[1]) < 500_000:
+    if plan.is_tiny:
         return [Task(range(n), range(n_panels))]
     costs = plan.costs
     if plan.prefers_columns(n, m):

@@ -61,6 +61,8 @@ class Plan:
             numbers = sorted((g.start, w, g.span) for g, w in found if g.kind == "numeric")
         ranged = self.measure.coefficient.gap in (None, "ranged")
         spans = [span if span and ranged else 1.0 for *_, span in numbers]
+        per_pair = layout.terms.masks.size + 4 + len(numbers)
+        self.is_tiny = len(x) * len(y) * per_pair < 400_000  # Not worth estimating costs for.
         self.pairing = Pairing(
             layout.left,
             layout.right,
@@ -122,7 +124,7 @@ class Plan:
 
     def prefers_columns(self, n: int, m: int) -> bool:
         """Whether a tile of n by m rows is faster by bit columns, set-up included."""
-        if n < 4 or n * m * self.layout.terms.masks.size < 20_000:
+        if n < 4 or self.is_tiny:
             return False
         pair, strip, panel, lists = self.costs
         by_columns = 100_000 + math.ceil(m / LANES) * (panel + n * strip) + n * lists

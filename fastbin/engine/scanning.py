@@ -10,13 +10,14 @@ import numpy as np
 from fastbin.bits.rows import frozen
 from fastbin.engine import threads
 from fastbin.engine.plan import Plan, Task, even_ranges
-from fastbin.engine.shelf import column_tiers, shelve, sort_order
+from fastbin.engine.shelf import column_tiers, loose_shelf, shelve, sort_order
 from fastbin.host import thread_count
 from fastbin.kernels import scan as kernel
 from fastbin.kernels.bounds import LOWEST, MARGIN, SIZE, START, TABLE, Rule
 from fastbin.kernels.heaps import NOBODY, sort_heaps
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.lists import ENTRIES, Listing, list_classes, list_rows, no_lists, to_lists
+from fastbin.kernels.panels import NO_PANELS
 from fastbin.kernels.screen import FIRST_MARGIN
 from fastbin.kernels.terms import MARGINS, WEIGHT, Block
 
@@ -25,6 +26,7 @@ _BLOCK = 2048  # Left rows per sweep: their lists and a panel share the L2 cache
 _CALL, _SHORTEST_TASK, _LONGEST_TASK = 3e8, 3e6, 4e9  # In cycles, if nothing were pruned.
 _SORT_FROM = 16  # Panels, from which it pays to put each list's rarest columns first.
 _NO_GROUPS = frozen(np.empty(0, np.int64))
+_NO_SHELF = kernel.Shelf(Block(_NO_GROUPS, _NO_GROUPS), _NO_GROUPS, NO_PANELS, NO_PANELS, 0)
 _NO_ROOM = np.empty((2, 0), np.int64), np.empty(0)
 
 
@@ -61,30 +63,39 @@ class Scanner:
         self.groups = [frozen(side, np.int64) for side in groups or (_NO_GROUPS, _NO_GROUPS)]
         # Otherwise a pair must be scored as (i, j), wherever sorting puts its rows.
         self.triangular = upper and plan.problem.swappable
-        indexed = "index" in plan.memory
-        self.by_rows = not plan.has_panels or not (indexed or n * m > 4096 and n >= 4)
-        sweeps = n > _BLOCK or (n > 4 and not self.by_rows and n * plan.costs.lists > 8 * ENTRIES)
-        self.shelf = shelve(plan, sweeps, n_jobs, in_order=self.by_rows)
-        self.rule = self._rule(form)
-        if self.triangular:
+        indexed = "index" in plan.memory and m >= 64 and plan.has_panels
+        self.by_rows = not (indexed or plan.prefers_columns(n, m))
+        if self.by_rows:
+            self.shelf = _NO_SHELF
+        else:
+            sweeps = n > _BLOCK or (n > 4 and n * plan.costs.lists > 8 * ENTRIES)
+            self.shelf = shelve(plan, sweeps, n_jobs)
+        # With no limit to start from, a screen has nothing to rule out in the first panels.
+        unlimited = m <= 2 * LANES and np.ndim(limits) == 0 and limits == math.inf
+        self.rule = self._rule(form, not (self.by_rows or unlimited))
+        if self.triangular and not self.by_rows:
             self.order = self.shelf.y.rows
         elif n > 1 and self.rule.unit:
             self.order = sort_order(plan.left_block(np.arange(n)).margins[0])
         else:
             self.order = np.arange(n)
 
-    def _rule(self, form: str) -> Rule:
+    def _rule(self, form: str, screened: bool) -> Rule:
         plan, layout = self.plan, self.plan.layout
         exact = layout.name == "plain" and len(layout.terms.table) == 1
         exact &= len(layout.right_tally.table) == 1
         monotone, unit, twin = plan.measure.monotone, 0, 0
         self.screen_terms = layout.terms
-        if exact and not self.by_rows:
+        if exact and screened:
             unit = int(layout.terms.table[0, WEIGHT])
-        elif monotone and len(layout.terms.table) and not self.by_rows:
+        elif monotone and len(layout.terms.table) and screened:
             self.screen_terms, unit, twin = layout.screen()
         self.twin = twin
-        few = 32 if exact else min(int(plan.costs.strip / (plan.costs.pair + 40)), LANES // 2)
+        few = (
+            32
+            if exact or not unit
+            else min(int(plan.costs.strip / (plan.costs.pair + 40)), LANES // 2)
+        )
         rounds_alike = plan.whole and plan.measure.coefficient.linear and not plan.numeric
         return Rule(
             plan.scorer(form),
@@ -101,24 +112,25 @@ class Scanner:
     def _strip_cost(self) -> float:
         costs = self.plan.costs
         if self.by_rows:
-            return costs.pair * LANES
+            return costs.pair * min(LANES, self.plan.shape[1]) + 200
         if not self.rule.unit:
             return costs.strip
         return (costs.strip - LANES) / max(1, self.shelf.fold / 2)
 
     def tasks(self, k: int = 0) -> list[Task]:
         """For the k nearest, rows go through all panels if they can, since limits only tighten."""
-        n, n_panels = self.plan.shape[0], len(self.shelf.summaries)
+        n, n_panels = self.plan.shape[0], -(-self.plan.shape[1] // LANES)
         if not n or not n_panels:
             return []
-        if n == 1 and len(self.shelf.panels) and self.rule.exact and n_panels < 8192:
+        one_query = n == 1 and len(self.shelf.panels) and self.rule.exact and n_panels < 8192
+        if one_query or self.plan.is_tiny:
             return [Task(range(n), range(n_panels))]
         built = 0 if self.by_rows or len(self.shelf.panels) else self.plan.costs.panel
         work = n_panels * (n * self._strip_cost() + built)
         workers = thread_count(self.n_jobs) if work > 2 * _SHORTEST_TASK else 1
         parts = min(work / _SHORTEST_TASK, 4 * workers) if workers > 1 else 1
         least = 64 + built / self._strip_cost()
-        block = _BLOCK * (4 if self.shelf.fold else 1)  # Few rows get past a cover.
+        block = _BLOCK * (4 if self.shelf.fold or n_panels == 1 else 1)  # They reread little.
         rows = min(max(n / parts, least), block, max(16, (1 << 20) / max(k, 1)))
         blocks = even_ranges(n, rows)
         if len(blocks) > 1:
@@ -196,17 +208,24 @@ class Scanner:
         self, sweep: kernel.Sweep, catch: kernel.Catch, visits: np.ndarray
     ) -> Iterator[None]:
         """Run a sweep in kernel calls short enough to interrupt."""
-        scratch, cursor, n_rows = self.plan.scratch(), sweep.cursor, len(sweep.x.rows)
-        stride = len(visits)
-        if n_rows > 1 or not len(self.shelf.panels):
-            costs = self.plan.costs
-            strip = costs.pair * LANES if self.by_rows else costs.strip
-            stride = 1 + int(_CALL / (n_rows * strip + costs.panel))
-        while cursor[kernel.VISIT] < len(visits):
-            ahead = visits[: cursor[kernel.VISIT] + stride]
-            kernel.scan(self.rule, self.plan.pairing, self.shelf, ahead, sweep, catch, scratch)
-            threads.check_cancelled()
-            yield
+        plan, scratch, cursor = self.plan, self.plan.scratch(), sweep.cursor
+        stride, n_rows = len(visits), len(sweep.x.rows)
+        if not plan.is_tiny and (n_rows > 1 or not len(self.shelf.panels)):
+            strip = plan.costs.pair * LANES if self.by_rows else plan.costs.strip
+            stride = 1 + int(_CALL / (n_rows * strip + plan.costs.panel))
+        if self.by_rows:  # Short enough that rows are still in the cache after their tally.
+            stride = min(stride, 1 + 256 // (plan.layout.right.words.shape[1] + 2))
+        for first in range(0, len(visits), stride):
+            shelf, part, work = self.shelf, visits[first : first + stride], sweep
+            if self.by_rows:
+                columns = Task(range(0), range(part[0], part[-1] + 1)).columns(plan.shape[1])
+                shelf, part = loose_shelf(plan, columns), part - part[0]
+                work = sweep._replace(diagonal=sweep.diagonal - columns.start)
+            cursor[kernel.VISIT] = 0
+            while cursor[kernel.VISIT] < len(part):
+                kernel.scan(self.rule, plan.pairing, shelf, part, work, catch, scratch)
+                threads.check_cancelled()
+                yield
 
     def hits(self, task: Task) -> Iterator[Hits]:
         """The task's hits, in batches of at most `BATCH`. A batch may be empty."""

@@ -95,9 +95,17 @@ def _alike_together(plan: Plan, n_jobs: int | None) -> np.ndarray:
     return order[sort_order(signatures[order] >> 16)]
 
 
-def shelve(plan: Plan, keep_panels: bool, n_jobs: int | None, in_order: bool = False) -> Shelf:
-    """`in_order` leaves the rows unsorted, for a search so short that sorting would not pay."""
-    can_keep = plan.has_panels and not storage.is_listed(plan.layout.right) and not in_order
+def loose_shelf(plan: Plan, rows: range) -> Shelf:
+    """Some right rows as they come, for a search so short that sorting would not pay."""
+    summaries = np.zeros((-(-len(rows) // LANES), 3), np.int64)
+    return Shelf(
+        plan.right_block(np.arange(rows.start, rows.stop)), summaries, NO_PANELS, NO_PANELS, 0
+    )
+
+
+def shelve(plan: Plan, keep_panels: bool, n_jobs: int | None) -> Shelf:
+    """The right rows in order, with their panels if `keep_panels` or if the plan has them."""
+    can_keep = plan.has_panels and not storage.is_listed(plan.layout.right)
     keep_panels = can_keep and (keep_panels or memory_key(plan, "panels") in plan.memory)
 
     def kept(what: str, make: Callable[[], np.ndarray]) -> np.ndarray:
@@ -112,8 +120,8 @@ def shelve(plan: Plan, keep_panels: bool, n_jobs: int | None, in_order: bool = F
             alike = _alike_together(plan, n_jobs)
             return alike[sort_order(margins[0][alike])]
 
-        order = storage.frozen(np.arange(plan.shape[1])) if in_order else kept("order", by_ones)
-        ordered = margins if in_order else margins.take(order, axis=1)
+        order = kept("order", by_ones)
+        ordered = margins.take(order, axis=1)
         starts, span = np.arange(0, len(order), LANES), max(fold, 1)
         summaries = np.empty((len(starts), 3), np.int64)
         for column, pick in ((LOWEST, np.minimum), (HIGHEST, np.maximum)):
@@ -125,7 +133,7 @@ def shelve(plan: Plan, keep_panels: bool, n_jobs: int | None, in_order: bool = F
         covers = kept("covers", lambda: _covers(plan, order, fold, n_jobs)) if fold else NO_PANELS
         return Shelf(Block(order, ordered), summaries, panels, covers, fold)
 
-    key = ("shelf", in_order, keep_panels, plan.numeric, plan.layout.unit, plan.dtype)
+    key = ("shelf", keep_panels, plan.numeric, plan.layout.unit, plan.dtype)
     return plan.remember(key, arrange)
 
 
