@@ -21,7 +21,8 @@ from fastbin.kernels.scalars import at
 
 _WAITING, _N_CLUSTERS = range(2)
 _STEP = 1 << 25  # Neighbours looked at in one compiled call.
-_LISTED_PER_ROW = 4  # In a dense graph. More would list rows that an earlier centre then takes.
+# Neighbours listed at a time in a dense graph. More would be of rows that an earlier centre takes.
+_LISTED_PER_ROW, _LEAST_LISTED = 4, 1 << 18
 
 
 class _Lists(NamedTuple):
@@ -116,7 +117,7 @@ def _list_next(graph: Graph, queue: _Queue) -> _Lists:
     keys = np.sort(keys[queue.labels[queue.kind[keys % n]] < 0])[::-1]
     queue.heap[: len(keys)], queue.sizes[_WAITING] = keys, len(keys)
     counts, free = np.minimum(keys // n, graph.n), np.flatnonzero(queue.labels < 0)
-    first = 1 + np.searchsorted(np.cumsum(counts), max(_LISTED_PER_ROW * len(free), 1 << 18))
+    first = 1 + np.searchsorted(np.cumsum(counts), max(_LISTED_PER_ROW * len(free), _LEAST_LISTED))
     most = np.zeros(graph.n, np.int64)
     most[queue.kind[keys[:first] % n]] = counts[:first]
     return _list_neighbours(graph.pairs(np.flatnonzero(most), free, quiet=True), most > 0, most)

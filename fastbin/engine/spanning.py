@@ -57,8 +57,9 @@ def _shortest(lists: _Lists, sets: np.ndarray, best: Links, doubts: np.ndarray) 
             place += 1
         lists.spent[row] = place
         doubts[row] = lists.floors[row] if place == width else math.inf
-        if place < width and (key := at(lists.keys, row)[place]) < best.heights[own]:
-            best.i[own], best.j[own], best.heights[own] = row, found[place], key
+        if place < width and lists.keys[row, place] < best.heights[own]:
+            best.i[own], best.j[own] = row, found[place]
+            best.heights[own] = lists.keys[row, place]
 
 
 def spanning_tree(problem: Problem, n_jobs: int | None, progress: threads.Progress) -> Links:
