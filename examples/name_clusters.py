@@ -42,28 +42,34 @@ def write_survey(path, n_rows=5000):
             out.writerow([f"H{row:04}", kind, home, *answers])
 
 
-folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
-folder.mkdir(parents=True, exist_ok=True)
-write_survey(folder / "households.csv")
+def main(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    write_survey(folder / "households.csv")
 
-# 1. Read the table. `kind` is the truth, which stays out of the clustering.
-bits = fb.load(folder / "households.csv", id="household", label="kind", nominal=["home"])
+    # 1. Read the table. `kind` is the truth, which stays out of the clustering.
+    bits = fb.load(folder / "households.csv", id="household", label="kind", nominal=["home"])
 
-# 2. Let BIC choose the number of clusters. Households that skipped most questions get -1.
-models = [fb.cluster.BernoulliMixture(k, n_init=2, random_state=0).fit(bits) for k in range(2, 7)]
-model = min(models, key=lambda model: model.bic(bits))
+    # 2. Let BIC choose the number of clusters. Households that skipped most questions get -1.
+    models = [
+        fb.cluster.BernoulliMixture(k, n_init=2, random_state=0).fit(bits) for k in range(2, 7)
+    ]
+    model = min(models, key=lambda model: model.bic(bits))
 
-# 3. Read what sets each cluster apart, and name it. Here the name is its first two traits.
-found = fb.cluster.profile(bits, model.labels_, top=4)
-print(found)
-names = {each.label: " + ".join(trait.text for trait in each.traits[:2]) for each in found}
-named = [names.get(label) for label in model.labels_]
+    # 3. Read what sets each cluster apart, and name it. Here the name is its first two traits.
+    found = fb.cluster.profile(bits, model.labels_, top=4)
+    print(found)
+    names = {each.label: " + ".join(trait.text for trait in each.traits[:2]) for each in found}
+    named = [names.get(label) for label in model.labels_]
 
-# 4. Check the names against the truth, and save them.
-print(f"adjusted Rand index: {fb.cluster.agreement(named, bits.labels, 'adjusted_rand'):.2f}")
-with open(folder / "named_households.csv", "w", newline="") as file:
-    csv.writer(file).writerows([("household", "cluster"), *zip(bits.ids, named)])
+    # 4. Check the names against the truth, and save them.
+    print(f"adjusted Rand index: {fb.cluster.agreement(named, bits.labels, 'adjusted_rand'):.2f}")
+    with open(folder / "named_households.csv", "w", newline="") as file:
+        csv.writer(file).writerows([("household", "cluster"), *zip(bits.ids, named)])
 
-# 5. Draw them. This step needs fastbin[plot].
-fb.plot.heatmap(bits, named, max_rows=200).figure.savefig(folder / "heatmap.png", dpi=90)
-fb.plot.profiles(bits, named).figure.savefig(folder / "profiles.png", dpi=110)
+    # 5. Draw them. This step needs fastbin[plot].
+    fb.plot.heatmap(bits, named, max_rows=200).figure.savefig(folder / "heatmap.png", dpi=90)
+    fb.plot.profiles(bits, named).figure.savefig(folder / "profiles.png", dpi=110)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1] if len(sys.argv) > 1 else "."))

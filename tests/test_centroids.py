@@ -303,3 +303,12 @@ def test_a_missing_nominal_answer_counts_once():
     bits = fb.Encoder(nominal=["a"], blank="missing").fit_transform(frame)
     with pytest.warns(IncompleteRowsWarning):
         assert KModes(2).fit(bits).incomplete_.tolist() == [1]
+
+
+def test_seeding_from_a_sample_still_finds_rare_rows(monkeypatch):
+    monkeypatch.setattr("fastbin.cluster.lloyd._SEEDING_ROWS", 1)
+    X = np.zeros((40_000, 3), bool)
+    X[[5, 6], [0, 1]] = True
+    assert sorted(np.bincount(KModes(3, n_init=1, random_state=0).fit_predict(X)))[:2] == [1, 1]
+    X, truth = planted(4000, 80, 3)
+    assert fb.cluster.agreement(KMeans(3, n_init=3, random_state=0).fit(X), truth) == 1

@@ -1,6 +1,5 @@
 """`fastbin cluster`."""
 
-import os
 import re
 import sys
 import warnings
@@ -11,6 +10,7 @@ import click
 from fastbin.cli import methods, pictures
 from fastbin.cli.inputs import Reading, input_options, load_inputs
 from fastbin.cli.running import Run, run_options
+from fastbin.cli.targets import check_targets
 from fastbin.cli.terminal import format_table
 
 if TYPE_CHECKING:
@@ -126,13 +126,7 @@ def _check_targets(input: str, output: str | None, plot: str | None, tree: str |
         check_name(output)
     if plot:
         pictures.check(plot)
-    taken = {os.path.realpath(input)}
-    for path in filter(None, (output, plot, tree)):
-        if (real := os.path.realpath(path)) in taken:
-            raise click.UsageError(f"{path} is the input or another output; name another file.")
-        if os.path.isdir(real) or not os.access(os.path.dirname(real), os.W_OK):
-            raise click.UsageError(f"Cannot write {path}; name a file in a folder that exists.")
-        taken.add(real)
+    check_targets(input, output, plot, tree)
 
 
 def _write_labels(output: str | None, bits: "BitMatrix", model: Any) -> None:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fastbin.cli.targets import save_figure
+
 if TYPE_CHECKING:
     from fastbin.bits.matrix import BitMatrix
 
@@ -32,7 +34,6 @@ def draw(
 
     from fastbin import plot
     from fastbin.cluster.answers import find_incomplete
-    from fastbin.io.atomic import replacing
 
     metric, reach = (
         given.get("metric", None if bits.n_bits else "euclidean"),
@@ -54,8 +55,8 @@ def draw(
     figure = Figure(figsize=(width * n_across, height * n_down), layout="constrained")
     for kind, part in zip(kinds, figure.subfigures(n_down, n_across, squeeze=False).flat):
         panels[kind](part.add_subplot())
-    with replacing(path) as unfinished, warnings.catch_warnings(record=True) as caught:
-        figure.savefig(unfinished, format=Path(path).suffix[1:].lower(), dpi=120)
+    with warnings.catch_warnings(record=True) as caught:
+        save_figure(figure, path)
     no_font = "some letters are in no font here; install one that has them, such as Noto Sans CJK"
     for text in dict.fromkeys(no_font if "Glyph" in str(c.message) else c.message for c in caught):
         warnings.warn(text, stacklevel=1)  # Matplotlib warns once for each letter.

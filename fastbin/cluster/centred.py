@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from itertools import count
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastbin.bits.matrix import BitMatrix
 from fastbin.cluster.answers import Kept, keep_answered
+from fastbin.cluster.kinds import check_count
 from fastbin.cluster.lloyd import Fit, Rounds
 from fastbin.cluster.points import in_layout, row_weights
 from fastbin.cluster.space import Space
@@ -34,9 +35,7 @@ class Centred(ClusterMixin, BaseEstimator):
 
     def _check(self, counts: tuple[str, ...], amounts: tuple[str, ...] = ()) -> None:
         for name in counts:
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
-                raise FastbinError(f"{name} is a whole number from 1, not {value!r}")
+            check_count(name, getattr(self, name))
         for name in amounts:
             value = getattr(self, name)
             if not isinstance(value, Real) or not 0 <= float(value) < np.inf:

@@ -1,14 +1,17 @@
 """Seeding by k-means++, and Lloyd's rounds."""
 
 from collections.abc import Generator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastbin.cluster import lookup
-from fastbin.cluster.lookup import Block, Costs
+from fastbin.cluster.lookup import LANES, Block, Costs
 from fastbin.cluster.space import Space, padded
 from fastbin.errors import FastbinError
+
+_SEEDING_ROWS = 100_000  # Seeding makes a pass per centre, which would outweigh the rounds.
 
 
 class Fit(NamedTuple):
@@ -45,6 +48,12 @@ def seed(
     space: Space, k: int, typical: np.ndarray, random: np.random.RandomState, spread: bool = True
 ) -> Generator[None, None, np.ndarray]:
     """Distinct rows as centres: by greedy k-means++ if `spread`, otherwise at random."""
+    size = max(_SEEDING_ROWS, 500 * k)
+    if len(space.bits) > 2 * size and np.ptp(space.row_weights) == 0:
+        some = space.bits[np.sort(random.randint(len(space.bits), size=size))]
+        with suppress(FastbinError):  # The sample may lack rare rows that are needed.
+            sample = Space(some, space.weights, LANES, n_jobs=space.n_jobs)
+            return (yield from seed(sample, k, typical, random, spread))
     n_trials = 2 + int(np.log(k)) if spread else 1
     least, tried = np.full(len(space.bits), np.inf), np.empty((len(space.bits), padded(n_trials)))
     centres, odds = np.empty((len(typical), k)), space.row_weights

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastbin.bits.numbers import pack_or_keep, with_ranges
+from fastbin.cluster.kinds import check_count
 from fastbin.cluster.labelings import read_labels
 from fastbin.cluster.medoids import medoid
 from fastbin.cluster.traits import Background, Trait, sums_by_cluster
 from fastbin.engine.problem import pose
 from fastbin.engine.threads import Progress, reporting
-from fastbin.errors import FastbinError
 from fastbin.measures import measure
 
 
@@ -88,9 +87,8 @@ def profile(
       beer (100% vs 0%)
       no tea (100% vs 0%)
     """
-    for name, value in (("top", top), ("largest", 1 if largest is None else largest)):
-        if not isinstance(value, Integral) or value < 1:
-            raise FastbinError(f"{name} is a whole number from 1, not {value!r}")
+    check_count("top", top)
+    check_count("largest", 1 if largest is None else largest)
     bits = pack_or_keep(X)
     labeling = read_labels(labels, len(bits))
     clustered = np.flatnonzero(labeling.codes >= 0)
