@@ -79,6 +79,7 @@ def test_frames_on_disk_keep_their_ids_and_numbers(tmp_path):
     FRAME.set_index("id").to_parquet(tmp_path / "indexed.parquet")
     FRAME.to_parquet(tmp_path / "plain.parquet")
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"About": ["Spring"]}).to_excel(book, sheet_name="cover", index=False)
         FRAME.to_excel(book, sheet_name="ward", index=False, startrow=3, startcol=1)
         book.sheets["ward"]["B1"] = "Ward 3"
         FRAME[:2].to_excel(book, sheet_name="other", index=False)

@@ -91,7 +91,7 @@ def read(file: IO[str], path: Source, dialect: Dialect) -> Table:
     if not (following := whole_rows(file, path, BLOCK)):
         head = without_last(head, dialect.footer or 0)
     layout = find_layout(head, path, dialect.header, dialect.delimiter, dialect.pairs)
-    varied, sample = _varied(layout), layout.sample
+    varied, sample = _varied(layout) | dialect.pairs, layout.sample
     unnamed = [at for at, name in enumerate(layout.names) if not name]
     unread = set()
     if layout.has_header and all(any(row[at] for row in sample) for at in unnamed):

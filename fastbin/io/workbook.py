@@ -25,18 +25,24 @@ def read(path: Source, dialect: delimited.Dialect) -> Table:
                 )
             names = [dialect.sheet] if dialect.sheet else shown
             sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-            if (sheet := next((sheet for sheet in sheets if sheet.height), None)) is None:
-                raise FileFormatError(f"{path} has no rows")
+            covers = []  # A sheet of one row or one column is read only if there is no other.
+            for sheet in sheets:
+                if min(sheet.height, sheet.width) > 1:
+                    break
+                covers += [sheet] if sheet.height else []
+            else:
+                if not covers:
+                    raise FileFormatError(f"{path} has no rows")
+                sheet = covers[0]
             rows = sheet.to_python(skip_empty_area=not dialect.skip)
         except CalamineError as error:
             raise FileFormatError(f"{path} is damaged or is not a workbook ({error})") from None
     text = StringIO(newline=None)
     csv.writer(text).writerows(map(text_of, row) for row in rows)
     text.seek(0)
-    table = delimited.read(text, path, replace(dialect, delimiter=","))
+    source = f"{path}, sheet {sheet.name!r}" if len(shown) > 1 else path
+    table = delimited.read(text, source, replace(dialect, delimiter=","))
     if len(shown) > 1 and dialect.sheet is None:
         other = next(name for name in shown if name != sheet.name)
-        table.notes.append(
-            f"read the sheet {sheet.name!r}; for another, use {option('sheet', other)}"
-        )
+        table.notes.append(f"for another sheet, use {option('sheet', other)}")
     return table

@@ -33,9 +33,10 @@ class Numbers(NamedTuple):
 def _parse(texts: Any, decimal: str) -> np.ndarray:
     nothing = pa.nulls(1, texts.type)[0]
     texts = pc.if_else(pc.is_in(texts, value_set=_MISSING.cast(texts.type)), nothing, texts)
-    if decimal == ".":
-        with suppress(pa.ArrowInvalid):
-            return arrow.to_numbers(texts, np.float64, np.nan)
+    if decimal == "." or not pc.any(pc.match_substring(texts, ".")).as_py():
+        with suppress(pa.ArrowInvalid):  # Numbers as a program writes them need no pattern.
+            plain = texts if decimal == "." else pc.replace_substring(texts, ",", ".")
+            return arrow.to_numbers(plain, np.float64, np.nan)
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         texts = pc.utf8_normalize(texts, "NFKC")  # full-width digits, and spaces that do not break
     grouping = f"[{',' if decimal == '.' else '.'} ']"
