@@ -98,7 +98,8 @@ def _by_matrix(
     merges = fastcluster.linkage(distances, method, preserve_input=False)
     leaves = np.append(rows, rows[1:])
     _leaves(frozen(merges), leaves)
-    return Links(*leaves[merges[:, :2].T.astype(np.int64)], merges[:, 2])
+    i, j = leaves[merges[:, :2].T.astype(np.int64)]
+    return Links(i, j, merges[:, 2])
 
 
 def _batches(components: np.ndarray) -> Iterator[np.ndarray]:

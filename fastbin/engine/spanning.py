@@ -64,7 +64,8 @@ def _shortest(lists: _Lists, sets: np.ndarray, best: Links, doubts: np.ndarray) 
 
 def spanning_tree(problem: Problem, n_jobs: int | None, progress: threads.Progress) -> Links:
     """The edges, shortest first: fewer than n - 1 if finite distances do not join all rows."""
-    n, memory = len(problem.x), {}  # type: ignore[var-annotated]
+    n = len(problem.x)
+    memory: collect.Memory = {}
     forest, sets, parts, doubts = Forest(n), np.arange(n), [], np.empty(n)
     shape = (n, _LISTED)
     lists = _Lists(np.empty(shape), np.empty(shape, np.int64), np.zeros(n, np.int64), np.empty(n))

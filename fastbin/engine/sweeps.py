@@ -20,7 +20,7 @@ from fastbin.kernels.scalars import at
 
 Tiles = Iterator[tuple[int, np.ndarray]]
 """From the top down: each tile's first row, and its distances, which the next tile overwrites."""
-_TILE_ROWS, _TILE_PANELS = 512, 2
+_TILE_ROWS, _TILE_PANELS = 1024, 1
 _SUM, _WEIGHT, _OWN, _OTHER = range(4)
 
 
