@@ -224,6 +224,8 @@ class TestEveryEstimator:
             centres = getattr(model, "cluster_centers_", getattr(model, "means_", None))
             return model.labels_.tobytes(), centres.tobytes(), model.score(bits)
 
+        monkeypatch.setattr(space, "_BLOCK_WORK", 1e5)
+        assert len(space.Space(bits, np.ones(200), 16).parts) > 3
         first = fit(1)
         monkeypatch.setattr(space, "_LISTS_KEPT", 0)
         assert fit(3) == first

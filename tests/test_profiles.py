@@ -38,7 +38,7 @@ def test_agreement_on_noise_and_unknown_labels():
     assert agreement([0, 0, 1, 1], ["x", "x", None, "y"]) == 1
     assert agreement([0, 0, 1, 1], pd.Series([5, 5, np.nan, 7])) == 1
     assert agreement([0, 1], [1, 0], "jaccard") == agreement([0], [0]) == 1
-    with pytest.raises(fb.FastbinError, match="2 rows but 3 labels"):
+    with pytest.raises(fb.FastbinError, match="give one per row"):
         agreement([0, 1], [0, 1, 1])
 
 

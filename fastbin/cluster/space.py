@@ -21,6 +21,7 @@ from fastbin.engine.threads import run
 from fastbin.host import require_memory
 
 _LISTS_KEPT = 1 << 28  # Bytes. Longer lists, if larger than the rows too, are made per pass.
+_BLOCK_WORK = 1.4e7  # Additions: over a millisecond, as a shorter pass is quicker on one thread.
 
 
 def _shift(bound: float) -> float:
@@ -95,7 +96,7 @@ class Space:
             self.digit, items = _choose_digit(bits.rows.words, lanes, by_bits)
         self.n_lines = self.width if self.digit == 1 else self.width // self.digit << self.digit
         steps = n_rows * (items + self.numbers.shape[1] + 8)
-        n_blocks = max(min(steps * lanes / 2**22, 16, steps / (8 * self.n_lines + 1)), 1)
+        n_blocks = max(min(steps * lanes / _BLOCK_WORK, 16, steps / (8 * self.n_lines + 1)), 1)
         n_blocks = 2 ** math.ceil(math.log2(max(n_blocks, steps * max(lanes, 32) / 2**28)))
         size = max(1, -(-n_rows // n_blocks))
         self.parts = [slice(first, first + size) for first in range(0, n_rows, size)]
