@@ -62,6 +62,16 @@ def test_searches_equal_those_in_memory(how, options):
             assert_same(search(*sides, **more, **options, **how), expected)
 
 
+def test_wide_sparse_rows_that_the_engine_reorders():
+    random = np.random.default_rng(0)
+    words = np.bitwise_and.reduce(random.integers(0, 2**63, (5, 36_000, 4), np.uint64))
+    x = fb.BitMatrix.from_words(words, 256)
+    expected = fb.within(x, min_similarity=0.45)
+    assert len(expected) > 100
+    assert_same(fb.within(x, min_similarity=0.45, memory="1GB"), expected)
+    assert_same(fb.knn(x[:2500], x, 2, memory="1GB"), fb.knn(x[:2500], x, 2))
+
+
 def test_k_above_a_slab_and_thresholds():
     x, few = rows(9000), rows(3, seed=1)
     assert_same(fb.knn(few, x, 8000, **TIGHT), fb.knn(few, x, 8000))

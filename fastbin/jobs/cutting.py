@@ -97,10 +97,11 @@ def cut_for(problem: Problem, work: Work, memory: int, workers: int, threads: in
         columns = y_rows if x_rows > BLOCK else max(longer / min(most, x_rows), 64 * work.k)
         rows = min(most, x_rows if x_rows <= BLOCK else max(area / y_rows, 16))
     else:
-        if x_rows >= 4 * workers * BLOCK:  # Rows alone keep the threads busy.
-            area = max(area, min(BLOCK * y_rows, _LONGEST_UNIT / cycles))
-        columns = min(y_rows, area / min(BLOCK, x_rows))
-        rows = BLOCK * max(1, area // (BLOCK * y_rows))
+        block = BLOCK * _within(x_rows // (4 * workers * BLOCK), 4)
+        if x_rows >= 4 * workers * block:  # Rows alone keep the threads busy.
+            area = max(area, min(block * y_rows, _LONGEST_UNIT / cycles))
+        columns = min(y_rows, area / min(block, x_rows))
+        rows = block * max(1, area // (block * y_rows))
     columns = LANES * math.ceil(y_rows / math.ceil(y_rows / columns) / LANES)
     slab_bytes = int(x_rows * x_bytes + y_rows * y_bytes)
     return Cut(x_rows, y_rows, _within(rows, x_rows), columns, slab_bytes, result_bytes)

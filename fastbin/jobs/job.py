@@ -138,7 +138,7 @@ class Job:
         self._runner: Any = (
             Threads(problem, work, max(1, min(self.n_jobs, self.cut.seats(room))))
             if settings.client is None
-            else Workers(problem, work, settings.client)
+            else Workers(problem, work, settings.client, self.cut.result_bytes)
         )
 
     def checkpoint(self) -> None:

@@ -1,7 +1,7 @@
 """Running a stage's units on a Dask cluster.
 
 Each slab is scattered once, and a worker fetches it from its peers when its first unit needs it.
-Results come back through the client, so workers need no disk in common. Only a few units per
+Results come back through the client, so workers need no disk in common. Only two tasks per
 thread are ever known to the scheduler.
 """
 
@@ -22,17 +22,29 @@ from fastbin.jobs.runners import Slabs
 from fastbin.jobs.work import Result, Slab, Stage, Unit, Work
 
 log = logging.getLogger(__name__)
-_PER_THREAD = 3  # Units sent ahead, so that a worker never waits for the client.
+_PER_THREAD = 2  # Tasks sent ahead, so that a worker never waits for the client.
+_TASK_SECONDS = 1.0  # Dask spends some 10 ms on a task, so quick units go several at a time.
 _MOST_LOSSES = 5  # Of one unit. More means that the unit is what kills its workers.
 
 
-def _perform(stamp: str, work: Work, x: Slab, y: Slab, stage: Any, unit: Any) -> Any:
+def _perform(
+    stamp: str, work: Work, x: Slab, y: Slab, stage: Stage, units: list[Unit], most_bytes: int
+) -> tuple[list[Result], float]:
+    """The results of the first few units, and how much of a task's time or room they took."""
     if stamp != code_stamp():
         raise FastbinError(
             f"a Dask worker has fastbin {code_stamp()}, but the client has {stamp}; "
             "install the same version on both"
         )
-    return work.ready(stage, x, y)(unit)
+    compute = work.ready(stage, x, y)
+    results, began, n_bytes, load = [], time.perf_counter(), 0, 0.0
+    for unit in units:
+        results.append(result := compute(unit))
+        n_bytes += getattr(result, "nbytes", 0)
+        load = max((time.perf_counter() - began) / _TASK_SECONDS, 2 * n_bytes / most_bytes)
+        if load > 1.5:
+            break
+    return results, load
 
 
 def _keep(value: Any) -> Any:
@@ -42,6 +54,14 @@ def _keep(value: Any) -> Any:
 def _submit(client: Any, address: str, function: Any, *arguments: Any) -> Any:
     key = f"fastbin{function.__name__}-{uuid.uuid4().hex}"
     return client.submit(function, *arguments, key=key, workers=[address])
+
+
+def _scatter(client: Any, value: Any) -> Any:
+    """By way of the scheduler, as the client is set to, unless the workers are surely in reach."""
+    from distributed import LocalCluster
+
+    direct = isinstance(client.cluster, LocalCluster) or None
+    return client.scatter([value], direct=direct, hash=False)[0]
 
 
 def _fetch(future: Any, seconds: float = 2) -> Any:
@@ -60,10 +80,13 @@ def survey(client: Any) -> dict[str, dict[str, Any]]:
         raise TypeError(f"client must be a blocking distributed.Client, not {client!r}")
     began, told = time.monotonic(), False
     while True:
-        if client.status != "running":
-            raise ConnectionError("the connection to the Dask scheduler is closed")
-        if workers := client.sync(client.scheduler.identity, n_workers=-1)["workers"]:
-            return workers
+        try:
+            if client.status != "running":
+                raise ConnectionError(f"the client is {client.status}")
+            if workers := client.sync(client.scheduler.identity, n_workers=-1)["workers"]:
+                return workers
+        except OSError as error:
+            raise ConnectionError(f"cannot reach the Dask scheduler: {error}") from error
         if not told and (told := time.monotonic() - began > 2):
             log.warning("waiting for a Dask worker")
         time.sleep(0.2)
@@ -82,7 +105,7 @@ class _Shipment:
         copy = self._copies.get(address)
         if copy is None or copy.status not in ("pending", "finished"):
             if self._source is None or self._source.status != "finished":
-                (self._source,) = self._client.scatter([self.value], hash=False)
+                self._source = _scatter(self._client, self.value)
             self._copies[address] = _submit(self._client, address, _keep, self._source)
         return self._copies[address]
 
@@ -90,8 +113,9 @@ class _Shipment:
 class Workers:
     """Units are dealt to named workers. Dask would keep them all where the slabs first landed."""
 
-    def __init__(self, problem: Problem, work: Work, client: Any) -> None:
+    def __init__(self, problem: Problem, work: Work, client: Any, result_bytes: int) -> None:
         self._slabs, self._work, self._client = Slabs(problem), work, client
+        self._result_bytes = result_bytes
         self._shipments: list[_Shipment] = []
         self._seats: Counter[str] = Counter()
         self._counted_at = -math.inf
@@ -114,38 +138,40 @@ class Workers:
         from distributed import KilledWorker
 
         self._ship(stage)
-        waiting, losses = deque(range(len(units))), Counter[int]()
-        busy: dict[Any, tuple[int, str]] = {}
+        waiting, losses, per_task = deque(range(len(units))), Counter[int](), 1
+        busy: dict[Any, tuple[list[int], str]] = {}
         ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-        def lose(at: int, cause: Any) -> None:
-            losses[at] += 1
-            if losses[at] > _MOST_LOSSES:
+        def lose(numbers: list[int], cause: Any) -> None:
+            losses.update(numbers)
+            if max(map(losses.__getitem__, numbers)) > _MOST_LOSSES:
                 raise ConnectionError(
-                    f"Dask lost one piece of work {losses[at]} times ({cause}); see the workers' "
-                    "logs, and if they ran out of memory, set a lower memory bound"
+                    f"Dask keeps losing the same work ({cause}); see the workers' logs, and if "
+                    "they ran out of memory, set a lower memory bound"
                 )
             self._counted_at = -math.inf
-            waiting.appendleft(at)
+            waiting.extendleft(reversed(numbers))
 
         def deal() -> None:
             self._count_seats()
-            for future, (at, address) in list(busy.items()):
+            for future, (numbers, address) in list(busy.items()):
                 if address not in self._seats:
                     del busy[future]
                     future.release()
-                    lose(at, f"{address} has gone")
+                    lose(numbers, f"{address} has gone")
             free = self._seats - Counter(address for _, address in busy.values())
             while waiting and (free := +free):
-                at, address = waiting.popleft(), free.most_common(1)[0][0]
+                # Tasks shrink toward the end, so that the workers finish together.
+                count = max(1, min(per_task, len(waiting) // self._seats.total()))
+                numbers = [waiting.popleft() for _ in range(count)]
+                ((address, _),) = free.most_common(1)
                 try:
                     inputs = [shipment.at(address) for shipment in self._shipments]
-                    future = _submit(
-                        self._client, address, _perform, code_stamp(), *inputs, stage, units[at]
-                    )
+                    task = *inputs, stage, [units[at] for at in numbers], self._result_bytes
+                    future = _submit(self._client, address, _perform, code_stamp(), *task)
                 except (OSError, CancelledError) as error:
-                    return lose(at, error)
-                busy[future], free[address] = (at, address), free[address] - 1
+                    return lose(numbers, error)
+                busy[future], free[address] = (numbers, address), free[address] - 1
                 future.add_done_callback(ended.put)
 
         try:
@@ -156,13 +182,15 @@ class Workers:
                 except queue.Empty:
                     continue
                 if future in busy:
-                    at, _ = busy.pop(future)
+                    numbers, _ = busy.pop(future)
                     try:
-                        result = _fetch(future)
+                        results, load = _fetch(future)
                     except (CancelledError, KilledWorker, OSError) as error:
-                        lose(at, error)
-                    else:
-                        yield at, result
+                        lose(numbers, error)
+                        continue
+                    waiting.extendleft(reversed(numbers[len(results) :]))
+                    per_task = int(len(results) / max(load, 0.02))
+                    yield from zip(numbers, results)
         finally:
             for future in busy:
                 future.release()

@@ -59,6 +59,18 @@ def _bare(bits: BitMatrix) -> BitMatrix:
     return replace(bits, ids=None, labels=None, columns=None, encoding=None)
 
 
+def _planned(problem: Problem, memory: Any, n_jobs: int | None) -> Plan:
+    """Many left rows share the right slab's panels with other stages.
+
+    The right rows' order must not depend on which stages a process ran before, so what is shared
+    is always built in the same way.
+    """
+    plan = Plan(problem, memory if len(problem.x) > BLOCK else None)
+    if len(problem.x) > BLOCK and plan.has_panels:
+        shelve(plan, True, n_jobs)
+    return plan
+
+
 class Slab:
     """Rows without their names, and what this process has prepared from them."""
 
@@ -129,12 +141,9 @@ class NearestWork(Work):
 
     def _prepare(self, problem: Problem, stage: Stage, memory: Any, n_jobs: int | None) -> Compute:
         n, m = len(problem.x), len(problem.y)
-        order = np.arange(n)
+        order, plan = np.arange(n), _planned(problem, memory, n_jobs)
         if n > BLOCK:  # Rows with as many ones search alike, and equal rows search only once.
-            plan = Plan(problem, memory)
             order = np.lexsort((distinct(problem.x).kind, plan.left_block(order).margins[0]))
-            if plan.has_panels:
-                shelve(plan, True, n_jobs)
 
         def nearest(unit: Unit) -> Result:
             rows, width = order[unit.top : unit.bottom], unit.right - unit.left
@@ -144,7 +153,7 @@ class NearestWork(Work):
             skipped = np.where(inside, own, width) if inside.any() else None
             found, *values = collect.top_k(
                 part, self.reach, min(self.k, width), skipped, 1, False,
-                memory if width == m else None,
+                plan.memory if width == m else None,
             )  # fmt: skip
             kept = found >= 0
             i, j = np.repeat(rows, kept.sum(axis=1)), found[kept] + unit.left
@@ -160,14 +169,15 @@ class PairWork(Work):
     """A unit with more is split, since a result must fit in memory and in one checkpoint."""
 
     def _prepare(self, problem: Problem, stage: Stage, memory: Any, n_jobs: int | None) -> Compute:
-        plan = Plan(problem, memory)
+        plan = _planned(problem, memory, n_jobs)
         scanner = collect.pair_scanner(plan, self.reach, self.same and stage.x == stage.y, n_jobs)
+        block = max(len(task.rows) for task in scanner.tasks())
 
         def pairs(unit: Unit) -> Result:
             found, count = [], 0
-            for top in range(unit.top, unit.bottom, BLOCK):
+            for top in range(unit.top, unit.bottom, block):
                 first = max(unit.left, top if scanner.triangular else 0) // LANES
-                rows = range(top, min(top + BLOCK, unit.bottom))
+                rows = range(top, min(top + block, unit.bottom))
                 task = Task(rows, range(first, -(-unit.right // LANES)))
                 for hits in scanner.hits(task) if task.panels else ():
                     if (count := count + len(hits.i)) > max(self.most_hits, LANES):
