@@ -32,7 +32,7 @@ from fastbin.kernels.scalars import (
     lowest_bit,
     popcount,
 )
-from fastbin.kernels.screen import choose_live, next_passing, pass_cover
+from fastbin.kernels.screen import choose_live, fetch_open, next_passing, pass_cover
 from fastbin.kernels.strips import gather_numbers, score
 from fastbin.kernels.terms import Block, Pairing, Scratch
 
@@ -194,6 +194,7 @@ def scan(
                 n_rows = min(n_live, j + fold * LANES - work.diagonal)
                 cursor[N_OPEN] = pass_cover(rule.twins, work, cover, fold, coming, n_rows)
                 cursor[LAST_COVER] = t // fold
+                fetch_open(work, cursor[N_OPEN], at(shelf.panels, t - t % fold))
                 forget_panel(lists)
             n_live = choose_live(work, cursor[N_OPEN], t % fold)
         while n_live and live[n_live - 1] >= j + size - 1 - work.diagonal:

@@ -15,7 +15,7 @@ from fastbin.kernels.bounds import EARLIEST, HIGHEST, LOOSE, MARGIN, SIZE, START
 from fastbin.kernels.by_columns import any_reaches, at_least, count_list
 from fastbin.kernels.jit import inline
 from fastbin.kernels.lanes import WORDS, any_set, store
-from fastbin.kernels.scalars import at, prefetch
+from fastbin.kernels.scalars import address, at, lowest_bit, prefetch
 
 # A row's margin, in 32nds of a column, grows when test 2 fails and shrinks when it succeeds.
 FIRST_MARGIN, _LEAST_MARGIN, _MOST_MARGIN, _SETBACK = 7 * 32, 32, 16 * 32, 32
@@ -57,6 +57,19 @@ def pass_cover(twins: int, work: Any, cover: Any, fold: int, ahead: int, n_rows:
         entries[count] = r << 16 | (word if fold == 16 else (word | word >> 8) & 0xFF)
         count += word != 0
     return count
+
+
+@inline
+def fetch_open(work: Any, n_open: int, first_panel: Any) -> None:
+    """Prefetch all that a few open rows will read beneath a cover, so that the waits overlap."""
+    entries, stride = at(work.open, 0), work.screen.panel.shape[0]
+    for k in range(0 if work.screen.shared or n_open > 8 else n_open):
+        state, beneath = at(work.states, entries[k] >> 16), np.uint64(entries[k] & 0xFFFF)
+        own = at(work.screen.offsets, state[START])
+        while beneath:
+            panel = address(at(first_panel, stride * lowest_bit(beneath)))
+            _fetch(panel, stride, stride, k, own, np.int64(state[SIZE]))
+            beneath &= beneath - np.uint64(1)
 
 
 @inline

@@ -5,25 +5,23 @@ from typing import Any
 
 from fastbin.kernels.jit import inline, routine
 from fastbin.kernels.lanes import LANES
-from fastbin.kernels.scalars import at, keep_apart
+from fastbin.kernels.scalars import at, keep_apart, larger
 
 
-def _power(total: float, u: float, v: float, scale: float, p: float) -> float:
+def _power(u: float, v: float, scale: float, p: float) -> float:
     gap = abs(u - v)
     if p == 1 or p == 2 or p == 3:
-        return total + scale * gap * (gap if p > 1 else 1.0) * (gap if p > 2 else 1.0)
-    return total + scale * gap**p
+        return scale * gap * (gap if p > 1 else 1.0) * (gap if p > 2 else 1.0)
+    return scale * gap**p
 
 
-# Each adds one column to a total. `scale` is the weight, over the range where that counts.
-_STEPS = {
-    "absolute": lambda total, u, v, scale, p: total + scale * abs(u - v),
-    "square": lambda total, u, v, scale, p: total + scale * ((u - v) * (u - v)),
+# One column's gap. `scale` is its weight, over its range where that counts.
+_GAPS = {
+    "absolute": lambda u, v, scale, p: scale * abs(u - v),
+    "square": lambda u, v, scale, p: scale * ((u - v) * (u - v)),
     "power": _power,
-    "largest": lambda total, u, v, scale, p: total if total > abs(u - v) else abs(u - v),
-    "relative": lambda total, u, v, scale, p: (
-        total + (scale * (abs(u - v) / (abs(u) + abs(v))) if u != v else 0.0)
-    ),
+    "largest": lambda u, v, scale, p: abs(u - v),
+    "relative": lambda u, v, scale, p: scale * (abs(u - v) / (abs(u) + abs(v))) if u != v else 0.0,
 }
 
 
@@ -32,7 +30,10 @@ def adder(kind: str, complete: bool) -> Any:
     """A compiled function that fills `totals`, three rows of `LANES`: each lane's gaps, and the
     weight and the number of the columns that it compared. `complete` says that y has no NaN.
     """
-    step = inline(_STEPS["absolute" if kind == "ranged" else kind])
+    gap_of, keeps_largest = (
+        inline(_GAPS["absolute" if kind == "ranged" else kind]),
+        kind == "largest",
+    )
 
     def add_gaps(
         x: Any, y: Any, weights: Any, count: int, p: float, size: int, totals: Any
@@ -49,12 +50,10 @@ def adder(kind: str, complete: bool) -> Any:
             u, v, weight = x[column], at(y, column * LANES), weights[column]
             scale = weight / weights[count + column]
             for lane in range(size if weight and u == u else 0):
-                total = step(gaps[lane], u, v[lane], scale, p)
-                if complete:
-                    gaps[lane] = total
-                else:
-                    known = v[lane] == v[lane]
-                    gaps[lane] = total if known else gaps[lane]
+                known = complete or v[lane] == v[lane]
+                gap = gap_of(u, v[lane], scale, p) if known else 0.0
+                gaps[lane] = larger(gaps[lane], gap) if keeps_largest else gaps[lane] + gap
+                if not complete:
                     weighed[lane] += weight if known else 0.0
                     counted[lane] += 1.0 if known else 0.0
 
