@@ -5,9 +5,11 @@ import gc
 import importlib
 import os
 import pkgutil
+import sys
 import time
 import timeit
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -18,7 +20,7 @@ from bench.registry import CASES
 for module in pkgutil.iter_modules(cases.__path__):
     importlib.import_module(f"bench.cases.{module.name}")
 
-SECONDS = 0.6  # Spent on repeating each side. The best round counts.
+SECONDS = 0.4  # Spent on repeating each side. The best round counts.
 
 
 def once(function):
@@ -28,7 +30,7 @@ def once(function):
 
 
 def rounds(seconds):
-    return max(1 if seconds > 1 else 3, min(200, int(SECONDS / seconds)))
+    return max(1 if seconds > 0.3 else 3, min(200, int(SECONDS / seconds)))
 
 
 def _status(field):
@@ -36,13 +38,16 @@ def _status(field):
     return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(field))
 
 
-def reset_peak():
-    """Resident bytes now, with freed memory given back and the peak set to it. Linux only."""
+def with_peak(case, function):
+    """The function's result and, if the case bounds it, how far it raised resident memory."""
+    if not case.max_memory or sys.platform != "linux":
+        return function(), None
     gc.collect()
     with suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    return _status("VmRSS")
+    before = _status("VmRSS")
+    return function(), _status("VmHWM") - before
 
 
 def chosen():
@@ -60,27 +65,28 @@ def chosen():
 def test_case(benchmark, case):
     benchmark.group = case.section
     match = case.make()
-    answer, _ = once(match.ours)  # Compiles, if need be.
+    (answer, seconds), memory = with_peak(
+        case, partial(once, partial(benchmark.pedantic, match.ours))
+    )
     peers = {}
     for name, peer in match.peers.items():
         if isinstance(peer, float):
             peers[name] = peer
             continue
-        theirs, seconds = once(peer)
+        theirs, taken = once(peer)
         if match.check and not peers:
             match.check(answer, theirs)
         del theirs
-        again = timeit.repeat(peer, number=1, repeat=rounds(seconds)) if seconds < 3 else []
-        peers[name] = min([seconds, *again]) * match.peer_scale
+        again = timeit.repeat(peer, number=1, repeat=rounds(taken)) if taken < 2 else []
+        peers[name] = min([taken, *again]) * match.peer_scale
     del answer
     time.sleep(0.15)  # A peer's OpenMP or BLAS threads spin for a while after its call.
 
-    before = reset_peak() if case.max_memory else 0
-    seconds = once(lambda: benchmark.pedantic(match.ours) is None)[1]
-    memory = _status("VmHWM") - before if case.max_memory else None
-    if seconds < 5:
-        for seconds in timeit.repeat(match.ours, number=1, repeat=rounds(seconds)):  # noqa: B020
-            benchmark.stats.update(seconds)
+    if seconds < 15:  # The first round may have been spent compiling.
+        seconds, memory = with_peak(case, lambda: once(match.ours)[1])
+        again = timeit.repeat(match.ours, number=1, repeat=rounds(seconds)) if seconds < 2 else []
+        for taken in (seconds, *again):
+            benchmark.stats.update(taken)
 
     floor = match.floor and min(timeit.repeat(match.floor, number=1, repeat=9))
     benchmark.extra_info.update(
