@@ -64,6 +64,16 @@ def _shortest(lists: _Lists, sets: np.ndarray, best: Links, doubts: np.ndarray) 
 
 def spanning_tree(problem: Problem, n_jobs: int | None, progress: threads.Progress) -> Links:
     """The edges, shortest first: fewer than n - 1 if finite distances do not join all rows."""
+    if problem.x.numbers is None:
+        return _grow(problem, n_jobs, progress)
+    # In a table sorted by a number, each row searched would displace the one before from the list.
+    order = np.random.default_rng(0).permutation(len(problem.x))
+    shuffled = problem.x[order]
+    i, j, heights = _grow(problem._replace(x=shuffled, y=shuffled), n_jobs, progress)
+    return Links(order[i], order[j], heights)
+
+
+def _grow(problem: Problem, n_jobs: int | None, progress: threads.Progress) -> Links:
     n = len(problem.x)
     memory: collect.Memory = {}
     forest, sets, parts, doubts = Forest(n), np.arange(n), [], np.empty(n)
