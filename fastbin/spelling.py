@@ -40,17 +40,31 @@ def option(name: str, value: Any = True) -> str:
     if isinstance(value, bool):
         return flag(name) if value else f"--no{flag(name)[1:]}"
     if isinstance(value, Mapping):
-        return " ".join(option(name, f"{key}={_joined(item)}") for key, item in value.items())
+        texts = (f"{_escaped(key, '=')}={_escaped(item, ',')}" for key, item in value.items())
+        return " ".join(_quoted(name, text) for text in texts)
+    if name in ("present", "missing"):
+        return _quoted(name, _escaped(value, ",="))
     if isinstance(value, list) and len(value) > 1 and any("," in str(item) for item in value):
         return " ".join(option(name, item) for item in value)
-    text = _joined(value)
+    return _quoted(name, _escaped(value, ""))
+
+
+def _quoted(name: str, text: str) -> str:
     plain = "".join(filter(str.isascii, text))  # shlex would quote any Chinese name
     is_safe = text and shlex.quote("x" + plain)[0] == "x"
     return f"{flag(name)} {text if is_safe else shlex.quote(text)}"
 
 
-def _joined(value: Any) -> str:
-    return ",".join(map(str, value)) if isinstance(value, list) else str(value)
+def _escaped(value: Any, marks: str) -> str:
+    """Values joined by commas, with a backslash before each of the `marks` inside one."""
+    escapes = {ord(mark): "\\" + mark for mark in marks}
+    return ",".join(
+        str(v).translate(escapes) for v in (value if isinstance(value, list) else [value])
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def some(values: Iterable[Any], limit: int = 5) -> str:

@@ -193,3 +193,114 @@ def test_faults_late_in_a_large_file_have_their_line(load, small_blocks):
 def test_a_column_that_turns_varied_late(load, small_blocks):
     sizes = np.append(np.zeros(500), np.arange(1000) + 0.5)
     equal(load("a,size\n" + "".join(f"yes,{size}\n" for size in sizes)).numbers[:, 0], sizes)
+
+
+@pytest.mark.parametrize(
+    ("content", "kept"),
+    [
+        ("a,b\n1,0\n,\n0,1\n", [[1, 0], [np.nan] * 2, [0, 1]]),
+        (",\n1,0\n0,1\n1,1\n", [[np.nan] * 2, [1, 0], [0, 1], [1, 1]]),
+        ("a,b\n1.5,0\n2.5,1\n,\n", [[0, 1.5], [1, 2.5], [np.nan] * 2]),
+        ("a\nyes\n\nno\n", [[1], [np.nan], [0]]),
+        ('a\nyes\n""\nno\n', [[1], [np.nan], [0]]),
+    ],
+)
+def test_without_ids_a_blank_row_is_never_dropped_unasked(load, content, kept):
+    with pytest.raises(fb.FastbinError, match="1 blank row.*blank='missing'.*skip_blank_rows=True"):
+        load(content)
+    equal(load(content, blank="missing").to_numpy(), kept)
+    assert len(load(content, skip_blank_rows=True)) == len(kept) - 1
+
+
+def test_blank_rows_of_a_large_one_column_file(load, small_blocks):
+    bits = load("a\n" + "yes\n\n\nyes\n" * 1000, blank="absent")
+    equal(bits.to_numpy()[:, 0], [1, 0, 0, 1] * 1000)
+
+
+def test_blank_rows_beside_repeated_ids_are_gaps(load):
+    assert load("id,a\nx,1\nx,\n,\nx,1\n,\n", blank="absent").ids.tolist() == ["x"] * 3
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "columns", "n_rows"),
+    [
+        ("plot,1,2,5\nA,0,12,3\nB,4,0,30\n", {"binarize": True}, ("1", "2", "5"), 2),
+        ("sample,400.5,410.5\nA,0.1,0.2\nB,0.2,0.4\n", {}, ("400.5", "410.5"), 2),
+        ("N,P,y\n1,0,1\n0,1,1\n", {}, ("N", "P", "y"), 2),
+        ("Milk,Tea\nMilk,\n,Tea\nMilk,Tea\n", {"blank": "absent"}, ("Milk", "Tea"), 3),
+        ("id_a,1,0\nid_b,0,1\n", {}, ("V2", "V3"), 2),
+        ("patient,symptom\nA,cough\nB,cough\n", {"format": "pairs"}, ("cough",), 2),
+        ("A,gene\nA,cough\n", {"format": "pairs"}, ("cough", "gene"), 1),
+    ],
+)
+def test_headers_of_numbers_letters_and_captions(load, content, options, columns, n_rows):
+    bits = load(content, **options)
+    assert (bits.columns, len(bits)) == (columns, n_rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "offer", "n_rows"),
+    [
+        ("p1,DK,yes\np2,no,yes\np3,yes,no\n", {"missing": "DK"}, {"header": False}, 3),
+        ("Milk,\n,Tea\nMilk,Tea\n,Tea\n", {"blank": "absent"}, {"header": False}, 4),
+        ("lake,10,20,35\nA,0,12,3\nB,4,0,30\n", {"binarize": True}, {"header": True}, 2),
+        ("id,Q1\nResponse ID,Colour?\n1,red\n2,blue\n", {}, {"skip": 1}, 2),
+        ("id,Which?,\n,Milk,Tea\n1,Milk,\n2,,Tea\n", {"blank": "absent"}, {"skip": 1}, 2),
+        ("id,a\n1,red\n2,blue\nid,a\n3,red\n", {}, {"header": True}, 4),
+        ("id,a\n1,1\n2,0\n,\nSource: survey,\n", {}, {"footer": 1}, 2),
+        ("Item1,Item2\nmilk,tea\njam,\n", {"format": "baskets"}, {"header": True}, 2),
+        ("milk,tea\n\njam\n\n", {"format": "baskets"}, {"blank": "absent"}, 3),
+        ("milk,NA,NA\njam,tea,NA\n", {"format": "baskets"}, {"missing": "NA"}, 2),
+    ],
+)
+def test_a_line_that_may_not_be_a_row_is_asked_about(load, content, options, offer, n_rows):
+    with pytest.raises(fb.FastbinError, match="{}={!r}".format(*next(iter(offer.items())))):
+        load(content, **options)
+    bits = load(content, **options, **offer)
+    assert len(bits) == n_rows and "NA" not in bits.columns
+
+
+def test_lines_are_numbered_from_the_top_of_the_file(load):
+    with pytest.raises(fb.FastbinError, match="line 3.*skip=2"):
+        load("Survey\nid,Q1\nResponse ID,Colour?\n1,red\n2,blue\n", skip=1)
+
+
+def test_a_pair_with_a_count_of_zero_is_absent(load):
+    content = "site,species,count\nA,oak,0\nA,elm,3\nB,oak,2\nC,elm,0\n"
+    with pytest.raises(fb.FastbinError, match="binarize=True"):
+        load(content, format="pairs")
+    bits = load(content, format="pairs", binarize=True)
+    assert bits.columns == ("elm", "oak")
+    equal(bits.to_numpy(), [[1, 0], [0, 1], [0, 0]])
+    with pytest.raises(fb.FastbinError, match="pair 5 has no count"):
+        load(content + "C,oak,many\n", format="pairs", binarize=True)
+
+
+def test_numbered_sites_are_ids_and_not_counts(load):
+    bits = load("site,oak,elm\n101,3,0\n205,0,1\n317,1,1\n", binarize=True)
+    assert bits.ids.tolist() == ["101", "205", "317"] and bits.columns == ("oak", "elm")
+    with pytest.raises(fb.FastbinError, match="id='patient'"):
+        load("patient,fever\n" + "".join(f"{1000 + at // 2},{at % 2}\n" for at in range(40)))
+    with pytest.raises(fb.FastbinError, match=r"ignore=\['year'\]"):
+        load("site,year,oak\nA,2019,3\nB,2020,0\n", binarize=True)
+
+
+def test_ticks_without_a_header_lose_no_row(load):
+    bits = load("Tom,,,,\nAnn,,x,,\nBob,x,x,x,x\nCy,x,,,\n", blank="absent")
+    assert bits.ids.tolist() == ["Tom", "Ann", "Bob", "Cy"]
+    equal(bits.to_numpy().sum(axis=1), [0, 1, 4, 1])
+    equal(load("id,a,b\np,x,\nq,x,x\n", blank="absent").to_numpy(), [[1, 0], [1, 1]])
+
+
+def test_a_point_among_semicolons_may_mark_thousands(load):
+    content = "id;income\na;1.250\nb;950\nc;2.500\n"
+    with pytest.raises(fb.FastbinError, match="decimal=','"):
+        load(content)
+    equal(load(content, decimal=",").numbers[:, 0], [1250, 950, 2500])
+
+
+def test_an_annotation_does_not_become_a_sample(load):
+    content = "OTU,S1,S2,taxonomy\nO1,3,0,Firmicutes\nO2,0,5,Bacteroidota\n"
+    with pytest.raises(fb.FastbinError, match=r"ignore=\['taxonomy'\]"):
+        load(content, transpose=True, binarize=True)
+    equal(load(content, transpose=True, binarize=True, ignore="taxonomy").to_numpy(), np.eye(2))

@@ -30,7 +30,8 @@ def values(bits):
 @pytest.mark.parametrize(
     "pair",
     ["1/0", "1.0/0.0", "TRUE/false", " Yes /NO", "y/n", "T/F", "P/N", "Positive/negative"]
-    + ["present/absent", "+/-", "是/否", "有/无", "阳性/阴性", "ja/nein"],
+    + ["present/absent", "+/-", "是/否", "有/无", "阳性/阴性", "ja/nein"]
+    + ["+ve/-ve", "Reactive/Non-reactive", "1 - Yes/2 - No", "1.000e+00/0.000e+00"],
 )
 def test_words_for_yes_and_no_are_asymmetric(pair):
     yes, no = pair.split("/")
@@ -58,6 +59,10 @@ def test_words_for_yes_and_no_are_asymmetric(pair):
         ("x", [25, 31, 47], "numeric"),
         ("x", ["1,5", "2", "0,25"], "numeric"),
         ("has_id", ["yes", "no", "no"], "asymmetric"),
+        ("x", ["Na", "K", "Ca"], "nominal"),
+        ("Sex (1 = male)", [1, 0, 1], "symmetric"),
+        ("unprotected sex", [1, 0, 1], "asymmetric"),
+        ("patient", ["yes", "no", "no"], "asymmetric"),
         ("covid", ["a", "b", "c"], "nominal"),
     ],
 )
@@ -100,6 +105,21 @@ def test_missing_values():
         (["Red", "red", "blue"], "x", "fold_case=True", {"fold_case": True}, [1, 1, 0]),
         (["b", "a", "a"], "Class", "label='Class'", {"symmetric": "Class"}, [1, 0, 0]),
         ([11, 12, 13, 14], "x", "id='x'", {"numeric": "x"}, [11, 12, 13, 14]),
+        (["x", "0", "x"], "q", "present='x'", {"present": "x"}, [1, 0, 1]),
+        (["P", "A", "A"], "q", "present='P'", {"present": "P"}, [1, 0, 0]),
+        ([31, 45, 999, 62], "x", "'999'", {"missing": 999}, [31, 45, NAN, 62]),
+        ([31, 45, -99, 62], "x", "'-99'", {"missing": -99}, [31, 45, NAN, 62]),
+        ([31, 45, 62], "Total", "ignore=['Total']", {"numeric": "Total"}, [31, 45, 62]),
+        (["a", "b", "a;b"], "x", "'a;b'", {"nominal": "x"}, [1, 0, 0]),
+        (["2024-01-02", "2024-01-09"], "x", "dates", {"symmetric": "x"}, [0, 1]),
+        (["P2", "P1"], "patient", "id='patient'", {"nominal": "patient"}, [0, 1]),
+        (
+            ["ok", "late", "ok"],
+            "Remarks",
+            "ignore=['Remarks']",
+            {"symmetric": "Remarks"},
+            [1, 0, 1],
+        ),
         (["a", "b"], "visit_id", "ignore=['visit_id']", {"nominal": "visit_id"}, [1, 0]),
     ],
 )
@@ -257,3 +277,41 @@ def test_bad_options(options, message):
 def test_too_many_levels_are_refused():
     with pytest.raises(fb.errors.TooLargeError, match="65,536 levels"):
         encode([f"v{at}" for at in range(70_000)], nominal="x")
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_set_output_gives_a_frame(library):
+    frame = pd.DataFrame({"fever": ["yes", "no"], "age": [30.5, 41.5]}, index=["a", "b"])
+    pipeline = clone(make_pipeline(fb.Encoder()).set_output(transform=library.__name__))
+    for result in (pipeline.fit_transform(frame), pipeline.transform(frame)):
+        assert isinstance(result, library.DataFrame) and list(result.columns) == ["fever", "age"]
+        equal(result.to_numpy(), [[1, 30.5], [0, 41.5]])
+        assert library is pl or list(result.index) == ["a", "b"]
+
+
+def test_a_loaded_encoder_keeps_its_encoding_in_a_pipeline():
+    frame = pd.DataFrame({"fever": [1, 0], "sex": ["m", "f"]})
+    loaded = fb.Encoder.from_json(fb.Encoder(ignore="sex").fit(frame).to_json())
+    assert clone(make_pipeline(loaded)).fit_transform(frame).columns == ("fever",)
+    assert loaded.set_params(ignore="fever").fit_transform(frame).columns == ("sex",)
+
+
+def test_a_lazy_frame_with_an_enum_of_yes_and_no():
+    frame = pl.LazyFrame({"fever": pl.Series(["yes", "no"], dtype=pl.Enum(["yes", "no"]))})
+    bits = fb.Encoder().fit_transform(frame)
+    assert bits.groups[0].kind == "asymmetric"
+    equal(values(bits), [1, 0])
+
+
+def test_a_parquet_index_of_two_levels_is_not_data(tmp_path):
+    frame = pd.DataFrame({"site": ["a", "a"], "visit": ["x", "y"], "oak": [1, 0]})
+    frame.set_index(["site", "visit"]).to_parquet(tmp_path / "t.parquet")
+    bits = fb.load(tmp_path / "t.parquet")
+    assert bits.columns == ("oak",) and bits.ids.tolist() == ["a x", "a y"]
+
+
+def test_captions_under_question_numbers_are_ticks():
+    frame = pd.DataFrame({"Q1_1": ["Milk", None], "Q1_2": [None, "Tea"]})
+    with pytest.raises(DoubtfulColumnsError, match="blank='absent'"):
+        fb.Encoder().fit(frame)
+    equal(fb.Encoder(blank="absent").fit_transform(frame).to_numpy(), [[1, 0], [0, 1]])

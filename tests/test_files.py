@@ -114,7 +114,7 @@ def test_fps(tmp_path):
 @pytest.mark.parametrize(
     ("content", "options"),
     [
-        ('tea ,"a, b",tea\n\nNA,,\n', {"format": "baskets"}),
+        ('tea ,"a, b",tea\n\nNA,,\n', {"format": "baskets", "skip_blank_rows": True}),
         ("x;tea;a, b\ny;NA\n", {"format": "baskets", "id": 0}),
         ('item,id\ntea,x\nNA,y\n"a,\xa0b",x\n', {"format": "pairs"}),
         ('tea,"a, b","a,\xa0b"\nNA\n', {"format": "baskets"}),

@@ -109,6 +109,10 @@ def test_measures():
         'id,"my, answer",b\nx,1,2\ny,2,1\n',
         "id,a,the tick\nx,1,yes\ny,0,\n",
         "id,a,b\nx,1,yes\ny,0,no\nz,0,yse\n",
+        "id,a,b\nx,x,-\ny,-,x\n",
+        "id,a,b\nx,tea,1\ny,jam,0\nz,tea;jam,1\n",
+        "id,a,b\nx,-1,1\ny,1,-1\n",
+        "id,a=b\nw,1\nx,0\ny,9\n",
         "id,a,outcome\nx,1,good\ny,0,bad\n",
         "id,"
         + ",".join(f"q{at}" for at in range(30))
@@ -133,6 +137,25 @@ def test_options_reach_the_encoder(tmp_path):
     assert bits.columns == ("size>S", "size>M", "q", "age>[-inf, 30.5)")
     assert bits.to_numpy()[::2].tolist() == [[0, 0, 1, 0], [1, 0, 0, 1]]
     assert "--label" in run("info", path, *options.split()[:-1], "mdlp", code=1).stderr
+
+
+def test_an_offered_value_may_hold_a_comma(tmp_path):
+    (path := tmp_path / "t.csv").write_text('id,q\n1,yes\n2,no\n3,"no, never"\n4,no\n5,no\n')
+    offer = re.search("--missing '.*?'", run("info", path, code=1).stderr)[0]
+    facts = json.loads(run("info", path, "--json", *shlex.split(offer)).stdout)
+    assert (facts["kinds"], facts["missing_values"]) == ({"asymmetric": 1}, 1)
+
+
+def test_ticks_in_the_second_input_are_asked_about(tmp_path):
+    (first := tmp_path / "a.csv").write_text("a,b\n1,0\n0,1\n")
+    (second := tmp_path / "b.csv").write_text("a,b\n1,1\n,1\n")
+    assert "--blank absent" in run("matrix", first, second, code=1).stderr
+    assert words(run("matrix", first, second, "--blank", "absent"))[2] == ["1", "0.500", "0.000"]
+
+
+def test_pack_never_writes_the_encoder_over_the_rows(tmp_path):
+    run("pack", PATIENTS, "-o", (path := tmp_path / "p.fastbin"), "--save-encoder", path, code=2)
+    assert not path.exists()
 
 
 def test_text_cannot_drive_the_terminal():

@@ -8,6 +8,7 @@ def matrix(input, other, reading):
     x, y = load_inputs(reading, input, other)
 """
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -30,14 +31,17 @@ def _assignments(ctx: Any, parameter: Any, given: tuple[str, ...]) -> dict[str |
     """COLUMNS=VALUES options as {columns: values}. Bare values go under None."""
     found: dict[str | None, list[str]] = {}
     for text in given:
-        columns, sign, values = text.partition("=")
-        if sign:
-            found.setdefault(columns, []).extend(values.split(","))
-        elif parameter.name == "ordinal":
+        *columns, values = re.split(r"(?<!\\)=", text, maxsplit=1)
+        if not columns and parameter.name == "ordinal":
             found[text] = []
         else:
-            found.setdefault(None, []).extend(text.split(","))
+            key = _unescaped(columns[0]) if columns else None
+            found.setdefault(key, []).extend(map(_unescaped, re.split(r"(?<!\\),", values)))
     return found
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\([,=])", r"\1", text)
 
 
 def _weights(ctx: Any, parameter: Any, given: tuple[str, ...]) -> dict[str, float]:
@@ -95,6 +99,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--delimiter": {"metavar": "CHARACTER", "help": "What separates cells: ';', tab, space."},
     "--skip": {"type": click.IntRange(0), "metavar": "N", "help": "Lines to skip at the top."},
     "--footer": {"type": click.IntRange(0), "metavar": "N", "help": "Lines to skip at the end."},
+    "--skip-blank-rows": _flag("In a file without ids, blank rows are gaps, not empty answers."),
     "--encoding": {"metavar": "NAME", "help": "The text encoding, if not UTF-8: gbk, utf-16."},
     "--sheet": {"metavar": "NAME", "help": "The sheet of a workbook."},
     "--transpose": _flag("The file's columns are the rows to compare."),
@@ -111,8 +116,8 @@ def input_options(command: Callable[..., Any]) -> Callable[..., Any]:
         names = (flag[2:].split("/")[0].replace("-", "_") for flag in _OPTIONS)
         values = {name: given.pop(name) for name in names}
         reading = {name: value for name, value in values.items() if value not in (None, (), {})}
-        if reading.pop("no_id", False):
-            reading["id"] = False
+        if reading.pop("no_id", False) and reading.setdefault("id", False) is not False:
+            raise click.UsageError("Give --id or --no-id, not both.")
         if "discretize" in reading:
             reading["discretizer"] = make_discretizer(reading.pop("discretize"))
         return command(*args, reading=reading, **given)

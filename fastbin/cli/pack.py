@@ -1,11 +1,11 @@
 """`fastbin pack`."""
 
-from pathlib import Path
-
 import click
 
 from fastbin.cli.inputs import Reading, input_options, load_inputs
+from fastbin.cli.targets import check_targets
 from fastbin.cli.terminal import printable
+from fastbin.spelling import counted
 
 
 @click.command()
@@ -18,13 +18,11 @@ def pack(input: str, output: str, save_encoder: str | None, reading: Reading) ->
     from fastbin.io.saving import save_encoding, writer_for
 
     write = writer_for(output)
-    for target in filter(None, (output, save_encoder)):
-        if Path(target).exists() and Path(target).samefile(input):
-            raise click.UsageError(f"{target} is the input; name another file.")
+    check_targets(input, output, save_encoder)
     bits, _ = load_inputs(reading, input)
     if save_encoder and bits.encoding is None:
         raise click.UsageError(f"{input} is not a table, so it has no encoding to save.")
     write(bits, output)
     if save_encoder and bits.encoding:
         save_encoding(bits.encoding, save_encoder)
-    click.echo(printable(f"wrote {len(bits):,} rows to {output}"), err=True)
+    click.echo(printable(f"wrote {counted(len(bits), 'row')} to {output}"), err=True)

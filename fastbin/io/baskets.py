@@ -1,6 +1,8 @@
 """Items by row: a basket on each line, or an id and an item on each line."""
 
+import re
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import chain, count
 from typing import Any
 
@@ -11,13 +13,16 @@ from fastbin import arrow
 from fastbin.bits.matrix import BitMatrix
 from fastbin.bits.sets import from_item_codes
 from fastbin.errors import FastbinError, FileFormatError
-from fastbin.io.delimited import Dialect, read_head
+from fastbin.io.delimited import Dialect, read_head, unclear_blanks
 from fastbin.io.layout import DELIMITERS, as_delimiter, split_lines
 from fastbin.io.text import BLOCK, Source, open_text, read_block
 from fastbin.spelling import option, some
 from fastbin.tables.columns import Table
-from fastbin.tables.options import Header
+from fastbin.tables.numbers import numbers_of
+from fastbin.tables.options import Header, Options, as_keys
 from fastbin.tables.words import is_id_header, key_of
+
+_HEADING = re.compile(r"(?i)(item|product|symptom|basket|transaction|v|商品)s?[\W_]*(\d+\)?)?")
 
 
 def _choose_delimiter(head: str) -> str:
@@ -46,9 +51,11 @@ def _split(block: str, delimiter: str, path: Source, first_line: int) -> tuple[A
     return pc.utf8_trim_whitespace(cells), np.array(list(map(len, rows[:-1])))
 
 
-def read_baskets(path: Source, dialect: Dialect, id: Any) -> BitMatrix:
-    has_ids = id is not None and id is not False
-    if has_ids and id not in (0, "1"):
+def read_baskets(path: Source, dialect: Dialect, options: Options) -> BitMatrix:
+    has_ids = bool(dialect.has_ids)
+    if options.blank == "missing":
+        raise FastbinError(f"a basket cannot be missing; use {option('blank', 'absent')}")
+    if has_ids and options.id not in (0, "1"):
         raise FastbinError(f"a basket's id comes first on its line: use {option('id', '1')}")
     codes: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     coded, sizes, line = [np.empty(0, np.int32)], [np.empty(0, np.int64)], dialect.skip + 1
@@ -66,14 +73,42 @@ def read_baskets(path: Source, dialect: Dialect, id: Any) -> BitMatrix:
     code, size = np.concatenate(coded), np.concatenate(sizes)
     starts = np.cumsum(size) - size
     is_row = np.maximum.reduceat(code, starts) > 0 if len(code) else np.empty(0, bool)
-    is_row[np.flatnonzero(is_row)[: bool(dialect.header)]] = False
-    if not is_row.any():
+    filled, spellings = np.flatnonzero(is_row), list(codes)
+    if len(filled) <= bool(dialect.header):
         raise FileFormatError(f"{path} has no rows")
-    ids = np.array(list(codes), "T")[code[starts[is_row]]] if has_ids else None
+    if dialect.header is None and len(filled) > 1:
+        _refuse_header(code, starts[filled[0]] + size[filled[0]], spellings, path)
+    body = slice(filled[0] + 1 if dialect.header else 0, filled[-1] + 1)
+    is_row[: body.start] = False
+    if not (has_ids or dialect.skip_blank_rows or is_row[body].all()):
+        if not dialect.blanks_are_answers:
+            raise unclear_blanks(path, int((~is_row[body]).sum()), option("blank", "absent"))
+        is_row[body] = True
+    ids = np.array(spellings, "T")[code[starts[is_row]]] if has_ids else None
     code[np.repeat(~is_row, size)] = 0
     code[starts if has_ids else []] = 0
     row = np.repeat(np.cumsum(is_row, dtype=np.int32) - 1, size)
-    return _by_level(row, code, list(codes), int(is_row.sum()), ids)
+    padding = options.missing
+    for spelling in as_keys(padding.get(None) if isinstance(padding, Mapping) else padding):
+        code[code == codes.get(spelling, 0)] = 0
+    if "NA" in codes and (np.diff(row[code == codes["NA"]]) == 0).any():
+        raise FileFormatError(
+            f"{path} repeats NA within a basket, as R pads short lines; "
+            f"use {option('missing', 'NA')}"
+        )
+    return _by_level(row, code, spellings, int(is_row.sum()), ids)
+
+
+def _refuse_header(code: np.ndarray, n_first: int, spellings: list[str], path: Source) -> None:
+    top = int(code[:n_first].max())  # Codes are given in order of first appearance.
+    names = spellings[1 : top + 1]
+    if not all(_HEADING.fullmatch(name) or is_id_header(name) for name in names):
+        return
+    if not np.isin(code[n_first:], range(1, top + 1)).any():
+        raise FileFormatError(
+            f"{path}: {some(names)} may be a header or a basket; "
+            f"use {option('header', True)} or {option('header', False)}"
+        )
 
 
 def _by_level(
@@ -88,17 +123,19 @@ def _by_level(
     return from_item_codes(row[code >= 0], code[code >= 0], list(items)[1:], n_rows, ids)
 
 
-def from_pairs(table: Table, id: Any, ignore: Any) -> BitMatrix:
+def from_pairs(table: Table, options: Options) -> BitMatrix:
     """Rows are in the order of their ids' first lines. An id with a blank item has an empty row."""
     header = Header(list(table.named))
-    ignored = header.select(ignore, "ignore")
+    id, ignored = options.id, header.select(options.ignore, "ignore")
     names = [name for name in header.names if name not in ignored]
     if id is None and "item" in str(names[:1]).lower():
         id = next((name for name in names[1:] if is_id_header(name)), None)
     if id is not None:
         names = list(dict.fromkeys([header.one(id, "id"), *names]))
+    counted = names.pop() if options.binarize and len(names) == 3 else None
     if len(names) != 2:
-        remedy = f"; use {option('ignore', names[2:])}" if len(names) > 2 else ""
+        counts = f"{option('binarize')} for counts, where 0 is absent, or " * (len(names) == 3)
+        remedy = f"; use {counts}{option('ignore', names[2:])}" if len(names) > 2 else ""
         raise FastbinError(
             f"pairs are an id and an item, but {table.source} has {some(names)}{remedy}"
         )
@@ -110,4 +147,10 @@ def from_pairs(table: Table, id: Any, ignore: Any) -> BitMatrix:
         raise FileFormatError(
             f"{table.source}: pair {at + 1}, of {spellings[code[at]]!r}, has no id"
         )
+    if counted is not None:
+        amounts = numbers_of(table.named[counted], table, None, ()).values
+        if not (is_count := amounts >= 0).all():
+            at = np.argmin(is_count)
+            raise FileFormatError(f"{table.source}: pair {at + 1} has no count in {counted!r}")
+        code, spellings = np.where(amounts > 0, code, len(spellings)), [*spellings, ""]
     return _by_level(row, code, spellings, len(row_ids), row_ids)

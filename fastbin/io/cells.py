@@ -60,7 +60,7 @@ def parse(data: Any, delimiter: str, width: int, keep_empty_lines: bool = False)
 
 
 def read_block(data: bytes, delimiter: str, varied: np.ndarray) -> Block:
-    columns = parse(data, delimiter, len(varied))
+    columns = parse(data, delimiter, len(varied), keep_empty_lines=len(varied) == 1)
     few = [column for column, is_varied in zip(columns, varied) if not is_varied]
     spellings, codes = [], np.empty(0, np.uint8)
     if few:
@@ -97,8 +97,8 @@ class Gatherer:
         if block.spellings is not None:
             shared = [self._code(spelling) for spelling in block.spellings]
             codes = np.array(shared, code_type(len(self.texts))).take(codes)
-        if not self.keep_blank_rows and (blank := _blank_rows(codes, texts)).any():
-            self.n_blank_rows += int(blank.sum())
+        self.n_blank_rows += int((blank := _blank_rows(codes, texts)).sum())
+        if not self.keep_blank_rows and blank.any():
             codes, texts = codes[:, ~blank], [t.filter(arrow.from_numbers(~blank)) for t in texts]
         for at, cells in zip(np.flatnonzero(self.varied).tolist(), texts):
             if at not in self.unread:

@@ -9,7 +9,9 @@ from itertools import chain, islice
 from typing import IO, Any
 
 import numpy as np
+import pyarrow.compute as pc
 
+from fastbin import arrow
 from fastbin.errors import FileFormatError
 from fastbin.host import thread_count
 from fastbin.io import cells
@@ -24,9 +26,10 @@ from fastbin.io.text import (
     without_footer,
     without_last,
 )
-from fastbin.spelling import option
+from fastbin.spelling import counted, option
 from fastbin.tables.columns import Coded, Column, Table
-from fastbin.tables.words import is_total
+from fastbin.tables.evidence import holds_ids
+from fastbin.tables.words import is_footnote, is_total
 
 _BYTES_PER_COLUMN = 2000
 """In a block at least, since the reader has a fixed cost for each column of each block."""
@@ -45,8 +48,10 @@ class Dialect:
     encoding: str | None = None
     sheet: str | None = None
     pairs: bool = False
+    skip_blank_rows: bool = False
     blanks_are_answers: bool = False
-    """A row of empty cells may then be someone who ticked nothing."""
+    """A row of empty cells is then someone who ticked nothing, unless such a one has an id."""
+    has_ids: bool | None = None
     unread: Callable[[list[str]], set[int]] = lambda names: set()  # noqa: E731
     """Given the names, the positions of columns that nothing will look at."""
 
@@ -66,14 +71,36 @@ def read_head(file: IO[str], path: Source, dialect: Dialect) -> str:
     return head
 
 
-def _refuse_totals(first: Column, path: Source) -> None:
+def unclear_blanks(path: Source, count: int, keep: str) -> FileFormatError:
+    return FileFormatError(
+        f"{path} has {counted(count, 'blank row')}, and no ids to tell an empty answer from a gap; "
+        f"use {keep} to keep such rows, or {option('skip_blank_rows')}"
+    )
+
+
+def _has_ids(layout: Layout) -> bool:
+    """Whether the first column that is in use names the rows."""
+    at = next((at for at, cells in enumerate(zip(*layout.sample)) if any(cells)), 0)
+    cells = arrow.from_texts(row[at] for row in layout.sample)
+    return holds_ids(Column(layout.names[at] if layout.has_header else "V1", cells))
+
+
+def _refuse_repeated_header(ids: Column, path: Source) -> None:
+    if ids.name and pc.index(ids.texts(), arrow.text_scalar(ids.name)).as_py() >= 0:
+        raise FileFormatError(
+            f"{path} has a row named {ids.name!r}, as where files are joined with their headers; "
+            f"remove it, or keep it with {option('header', True)}"
+        )
+
+
+def _refuse_footer(first: Column, path: Source) -> None:
     if len(first) < 3:
         return
     if isinstance(first.cells, Coded):
         last = first.cells.texts[first.cells.codes()[-1]]
     else:
         last = first.cells[-1].as_py()
-    if is_total(last) and first.tally[last] == 1:
+    if (is_total(last) or is_footnote(last)) and first.tally[last] == 1:
         raise FileFormatError(
             f"{path} ends in a row named {last!r}; leave it out with {option('footer', 1)}, "
             f"or keep it with {option('footer', 0)}"
@@ -90,14 +117,16 @@ def read(file: IO[str], path: Source, dialect: Dialect) -> Table:
     head = read_head(file, path, dialect)
     if not (following := whole_rows(file, path, BLOCK)):
         head = without_last(head, dialect.footer or 0)
-    layout = find_layout(head, path, dialect.header, dialect.delimiter, dialect.pairs)
+    layout = find_layout(head, path, dialect.header, dialect.delimiter, dialect.pairs, dialect.skip)
     varied, sample = _varied(layout) | dialect.pairs, layout.sample
     unnamed = [at for at, name in enumerate(layout.names) if not name]
     unread = set()
     if layout.has_header and all(any(row[at] for row in sample) for at in unnamed):
         unread = dialect.unread(unique_names(list(layout.names)))
-    has_ids = 0.9 * len(sample) <= len({row[0] for row in sample if row[0]})
-    gatherer = cells.Gatherer(varied, unread, dialect.blanks_are_answers and not has_ids)
+    ids_lead = _has_ids(layout)
+    has_ids = ids_lead if dialect.has_ids is None else dialect.has_ids
+    keep_blank_rows = not (has_ids or dialect.pairs or dialect.skip_blank_rows)
+    gatherer = cells.Gatherer(varied, unread, keep_blank_rows)
     size = min(max(BLOCK, _BYTES_PER_COLUMN * len(varied)), 16 * BLOCK)
     first = head.split("\n", layout.first_line)[-1]
     blocks = filter(None, chain([first, following], iter(lambda: whole_rows(file, path, size), "")))
@@ -109,12 +138,19 @@ def read(file: IO[str], path: Source, dialect: Dialect) -> Table:
             raise block.error(path, line, len(varied))
         gatherer.add(block)
         line += block.n_lines
-    if gatherer.n_blank_rows:
-        layout.notes.append(f"skipped {gatherer.n_blank_rows:,} blank rows")
+    if n_blank := gatherer.n_blank_rows:
+        if keep_blank_rows and not dialect.blanks_are_answers:
+            keep = f"{option('blank', 'absent')} or {option('blank', 'missing')}"
+            raise unclear_blanks(path, n_blank, keep)
+        done = "kept" if keep_blank_rows else "skipped"
+        layout.notes.append(f"{done} {counted(n_blank, 'blank row')}")
     columns = _named(layout, [Column(None, found) for found in gatherer.finish()])
     if dialect.footer is None and columns and not dialect.pairs:
-        _refuse_totals(columns[0], path)
-    return Table(columns, gatherer.n_rows, source=str(path), notes=layout.notes)
+        _refuse_footer(columns[0], path)
+    if ids_lead and layout.has_header and dialect.header is None and columns:
+        _refuse_repeated_header(columns[0], path)
+    semicolons = layout.delimiter == ";"
+    return Table(columns, gatherer.n_rows, None, str(path), layout.notes, semicolons)
 
 
 @dataclass

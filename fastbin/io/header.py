@@ -1,5 +1,6 @@
 """Whether a table's first row names its columns, and names that can tell them apart."""
 
+import math
 import re
 from collections import Counter
 
@@ -12,15 +13,27 @@ _ITEM_HEADER = re.compile(r"(?i)(item|product|species|gene|term|tag|feature|å•†å
 def _vote(cell: str, column: list[str]) -> str | None:
     """What a first cell is, by the cells below it: a "name", "data", or just "new"."""
     if words.is_missing(cell):
-        return "data" if cell else None
+        return "data" if cell or ("" in column and any(column)) else None
     below = Counter(value for value in column if not words.is_missing(value))
     answers = sum(count for value, count in below.items() if words.presence(value) is not None)
     numbers = [value for value in below if looks_numeric(value)]
     if words.presence(cell) is not None:
+        spelt = {words.folded(cell), words.opposite(cell)}
+        if (
+            len(cell) == 1
+            and cell.isalpha()
+            and numbers
+            and spelt.isdisjoint(map(str.lower, below))
+        ):
+            return "name"  # N for nitrogen, or y, over numbers
         return "data" if answers or not below or cell.isdecimal() else "new"
     if not looks_numeric(cell):
+        if list(below) == [cell] and "" in column and len(cell) > 1:
+            return "new"  # A tick box is often saved as its own caption.
         typed = sum(below[value] for value in numbers if words.presence(value) is None) + answers
-        return "name" if 2 * typed > below.total() else "data" if cell in below else "new"
+        if 2 * typed > below.total() and not (len(cell) == 1 and cell in below):
+            return "name"
+        return "data" if cell in below or (not below and cell.lower() in words.TICKS) else "new"
     if cell.isdecimal() and len(cell) > 2 and below.total() > 1:
         # A year or a sample number, over answers or over much smaller numbers.
         digits = (len(re.split("[.,]", value.lstrip("+-"))[0]) for value in numbers)
@@ -39,14 +52,31 @@ def _names_ids(cell: str) -> bool:
     return bool(cell) and words.is_id_header(cell) and not cell[-1].isdecimal()
 
 
-def is_header(first: list[str], rows: list[list[str]], pairs: bool) -> bool:
-    """A first row whose cells recur below, or are of a kind with those below, is data."""
-    if _names_ids(first[0]) or first[0] == "Unnamed: 0":
+def _rises(cells: list[str]) -> bool:
+    """As the years, depths or wavelengths that head columns do."""
+    numbers = [words.natural(cell)[0] for cell in cells]
+    return len(cells) > 2 and numbers == sorted(set(numbers)) and numbers[-1] < math.inf
+
+
+def heads_ids(cell: str, rows: list[list[str]]) -> bool:
+    """Whether a first cell says what the rows are, and is not one of many such, as id_a is."""
+    if words.is_unit_header(cell):
+        return not any(words.is_unit_header(row[0]) for row in rows)
+    return _names_ids(cell) and not any(_names_ids(row[0]) for row in rows[:2])
+
+
+def is_header(first: list[str], rows: list[list[str]], pairs: bool) -> bool | None:
+    """A first row whose cells recur below, or are of a kind with those below, is data.
+
+    None if there are signs both ways.
+    """
+    if first[0] == "Unnamed: 0" or heads_ids(first[0], rows):
         return True
     columns = list(zip(first[:200], *rows))
     votes = Counter(_vote(cell, column) for cell, *column in columns)
     if pairs:  # An item that occurs once does not recur, so only a positive sign counts.
-        return votes["name"] > 0 or any(_names_ids(c) or _ITEM_HEADER.fullmatch(c) for c in first)
+        named = any(_names_ids(cell) or _ITEM_HEADER.fullmatch(cell) for cell in first)
+        return votes["name"] > 0 or (named and first[0] not in columns[0][1:])
     n_recurring = sum(cell in column for cell, *column in columns[1:])
     is_novel = n_recurring < len(columns) - 1 and n_recurring <= max(2, len(columns) // 2)
     if is_novel and (_is_numbering(first) or _is_numbering(first[1:])):
@@ -58,7 +88,12 @@ def is_header(first: list[str], rows: list[list[str]], pairs: bool) -> bool:
         )
         if (are_text and is_novel and len(set(names)) == len(names)) or _is_numbering(names):
             return True
-    return votes["name"] >= votes["data"] if votes["name"] else votes["new"] > 3 * votes["data"]
+    if 4 * votes["name"] > votes["data"]:
+        return votes["name"] + votes["new"] // 2 > 2 * votes["data"] or None
+    is_corner = _vote(first[0], [row[0] for row in rows]) == "new"
+    if is_corner and _rises(first[1:]) and not any(_rises(row[1:]) for row in rows[:2]):
+        return None
+    return votes["new"] > 3 * votes["data"]
 
 
 def unique_names(names: list[str]) -> list[str]:

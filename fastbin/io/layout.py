@@ -10,9 +10,9 @@ from itertools import dropwhile
 from typing import Any, NamedTuple
 
 from fastbin.errors import FastbinError, FileFormatError, TooLargeError
-from fastbin.io.header import is_header
+from fastbin.io.header import heads_ids, is_header
 from fastbin.io.text import MAX_LINE, Source
-from fastbin.spelling import flag, option, some
+from fastbin.spelling import counted, flag, option, some
 
 MAX_COLUMNS = 1_000_000
 DELIMITERS = "\t;|,"  # A tie goes to the first: commas are also decimal marks.
@@ -103,15 +103,16 @@ def _choose_delimiter(text: str) -> str:
 
 def ragged(path: Source, line: int, text: str, found: int, width: int) -> FileFormatError:
     return FileFormatError(
-        f"{path}, line {line}: {found} cells where the table has {width}, in {some([text])}; mend "
-        f"it, check the {flag('delimiter')}, {flag('skip')} and {flag('footer')} options or, "
-        "if each line lists items, use " + option("format", "baskets")
+        f"{path}, line {line}: {counted(found, 'cell')} where the table has {width}, in "
+        f"{some([text])}; mend it, check the {flag('delimiter')}, {flag('skip')} and "
+        f"{flag('footer')} options or, if each line lists items, use {option('format', 'baskets')}"
     )
 
 
 def find_layout(
-    text: str, path: Source, header: bool | None, delimiter: str | None, pairs: bool = False
+    text: str, path: Source, header: bool | None, delimiter: str | None, pairs: bool, skipped: int
 ) -> Layout:
+    """`text` begins `skipped` lines into the file."""
     if text.lstrip()[:1] in ("{", "<") and re.match(r'\s*(\{\s*"|<\?xml|<!DOCTYPE|<html)', text):
         raise FileFormatError(f"{path} holds JSON or markup, not a table; save it as CSV")
     delimiter = _choose_delimiter(text) if delimiter is None else as_delimiter(delimiter)
@@ -124,6 +125,9 @@ def find_layout(
         raise FileFormatError(f"{path} has no rows")
     width = _width(rows)
 
+    def number(row: Row) -> int:
+        return skipped + row.first_line + 1
+
     def below(row: Row) -> list[list[str]]:
         return [r.cells for r in rows if r.first_line > row.first_line and len(r.cells) == width]
 
@@ -134,7 +138,7 @@ def find_layout(
             return cells
         return ["", *cells] if any(r[-1] for r in below(row)) else [*cells, ""]
 
-    def heads(row: Row) -> bool:
+    def heads(row: Row) -> bool | None:
         cells = fitted(row)
         return len(cells) == width and is_header(cells, below(row), pairs)
 
@@ -151,20 +155,32 @@ def find_layout(
     # Lines are only ever passed over as a title where a header follows them.
     first = next(dropwhile(is_remark, rows))
     top = next(dropwhile(is_title, rows[:100]), first)
-    if header is False or (top is not first and not heads(top)):
+    if header is False or (top is not first and heads(top) is False):
         top = first
     has_header = heads(top) if header is None else header
-    if has_header and header is None and is_title(top):
-        raise FileFormatError(
-            f"{path}, line {top.first_line + 1}: {some([delimiter.join(top.cells)])} may be a "
-            f"title or a row; use {option('skip', top.next_line)}, {option('header', False)} or "
-            + option("header", True)
+
+    def unclear(row: Row, what: str, ways: str) -> FileFormatError:
+        return FileFormatError(
+            f"{path}, line {number(row)}: {some([delimiter.join(row.cells)])} may be "
+            f"{what} or a row; use {ways} or {option('header', True)}"
         )
-    notes = [f"skipped the title above line {top.first_line + 1}"] if top is not rows[0] else []
+
+    skip, no_header = option("skip", skipped + top.next_line), option("header", False)
+    if has_header is None:
+        raise unclear(top, "a header", no_header)
+    if has_header and header is None and is_title(top):
+        raise unclear(top, "a title", f"{skip}, {no_header}")
+    if has_header and header is None and not pairs and len(sample := below(top)) > 1:
+        # Survey tools put each question's text, or each box's caption, under the header.
+        corner, under_blanks = sample[0][0], not all(fitted(top)[1:]) and all(sample[0][1:])
+        if heads_ids(corner, sample[1:]) or (under_blanks and not corner and sample[1][0]):
+            raise unclear(rows[rows.index(top) + 1], "a second header", skip)
+    notes = [f"skipped the title above line {number(top)}"] if top is not rows[0] else []
     if has_header and len(fitted(top)) != width:
-        raise ragged(path, top.first_line + 1, delimiter.join(top.cells), len(top.cells), width)
+        raise ragged(path, number(top), delimiter.join(top.cells), len(top.cells), width)
     if has_header:
         return Layout(delimiter, fitted(top), True, top.next_line, below(top), notes)
     notes += ["no header, so the columns are V1, V2, ..."] if header is None and not pairs else []
     sample = [row.cells for row in rows if len(row.cells) == width]
-    return Layout(delimiter, [""] * width, False, top.first_line, sample, notes)
+    first_line = 0 if top is rows[0] else top.first_line  # The first rows may be blank.
+    return Layout(delimiter, [""] * width, False, first_line, sample, notes)

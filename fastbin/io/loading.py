@@ -16,10 +16,10 @@ from fastbin.tables.options import Options
 _TEXT = {"header", "delimiter", "skip", "encoding"}
 # The options that each format takes, besides those of an encoding.
 _TAKES = {
-    "table": _TEXT | {"footer"},
-    "baskets": _TEXT,
+    "table": _TEXT | {"footer", "skip_blank_rows"},
+    "baskets": _TEXT | {"skip_blank_rows"},
     "pairs": _TEXT | {"footer", "sheet"},
-    "xlsx": {"header", "skip", "footer", "sheet"},
+    "xlsx": {"header", "skip", "footer", "sheet", "skip_blank_rows"},
     "parquet": set(),
     "npy": {"packed", "columns"},
     "npz": {"packed", "columns"},
@@ -50,6 +50,8 @@ def load(path: Source, **options: Any) -> BitMatrix:
     header, delimiter, skip, footer, encoding, sheet
         Whether the first row names the columns, what separates cells, how many lines to leave out
         at the top and at the end, the text encoding if it is not UTF-8, and a workbook's sheet.
+    skip_blank_rows
+        In a file without ids, blank rows are gaps, and not people who gave no answer.
     transpose
         The file's columns are the rows to compare.
     packed, columns
@@ -130,7 +132,8 @@ def _check_unused(
 
     if encoder is not None:
         raise FastbinError(f"{flag('encoder')} applies to tables, and {path} is not one")
-    used = {"baskets": {"id"}, "pairs": {"id", "ignore"}} | dict.fromkeys(_ARRAYS, {"binarize"})
+    used = {"baskets": {"id", "blank", "missing"}, "pairs": {"id", "ignore", "binarize"}}
+    used |= dict.fromkeys(_ARRAYS, {"binarize"})
     allowed = {name for format in formats for name in used.get(format, ())}
     options.refuse_new(Encoding.from_json(stored).options if stored else {}, allowed, path)
 
@@ -151,14 +154,18 @@ def _read(path: Source, format: str, reading: dict[str, Any], options: Options) 
     from fastbin.io import baskets, tables
     from fastbin.io.delimited import Dialect
 
-    dialect = Dialect(**{name: reading[name] for name in reading.keys() & _TAKES["pairs"]})
+    dialect = Dialect(
+        **{name: value for name, value in reading.items() if name not in _TAKES["npy"]},
+        pairs=format == "pairs",
+        blanks_are_answers=options.blank is not None,
+        has_ids=None if options.id is None else options.id is not False,
+    )
     if format == "baskets":
-        return baskets.read_baskets(path, dialect, options.id)
+        return baskets.read_baskets(path, dialect, options)
     if format != "pairs":
         return tables.read_table(path, format, dialect, options)
-    dialect.pairs = True
     table = tables.read_table(path, format_of(path), dialect, options)
-    return baskets.from_pairs(table, options.id, options.ignore)
+    return baskets.from_pairs(table, options)
 
 
 def _read_array(path: Source, format: str, reading: dict[str, Any], options: Options) -> Any:

@@ -35,9 +35,11 @@ def read(path: Source) -> Table:
         for name in (schema.pandas_metadata or {}).get("index_columns", [])
         if isinstance(name, str)
     ]
-    ids = found.pop(index[0]).names() if len(index) == 1 else None
-    columns = sorted(found.values(), key=lambda column: column.name not in index)
-    return Table(columns, metadata.num_rows, ids, str(path))
+    levels = [found.pop(name) for name in index]
+    ids = levels[0].names() if levels else None
+    if len(levels) > 1:
+        ids = list(map(" ".join, zip(*(level.texts().to_pylist() for level in levels))))
+    return Table(list(found.values()), metadata.num_rows, ids, str(path))
 
 
 def _squeezed(field: pa.Field, array: pa.ChunkedArray) -> Column:

@@ -11,15 +11,17 @@ import pyarrow as pa
 
 from fastbin import arrow
 from fastbin.bits.matrix import BitMatrix
-from fastbin.errors import FastbinError
+from fastbin.errors import FastbinError, FileFormatError
 from fastbin.io import delimited, native
 from fastbin.io.delimited import Dialect
 from fastbin.io.header import unique_names
 from fastbin.io.text import Source, open_text
+from fastbin.spelling import option, some
+from fastbin.tables import words
 from fastbin.tables.applying import apply
 from fastbin.tables.columns import Coded, Column, Table, code_type
 from fastbin.tables.encoding import Encoding
-from fastbin.tables.evidence import holds_ids
+from fastbin.tables.evidence import holds_ids, looks_numeric
 from fastbin.tables.fitting import fit
 from fastbin.tables.options import Declared, Header, Options, as_list
 
@@ -44,7 +46,7 @@ def read_table(path: Source, format: str, dialect: Dialect, options: Options) ->
             return set()
         return {at for at, name in enumerate(names) if name in ignored and name not in kept}
 
-    dialect = replace(dialect, blanks_are_answers=options.blank is not None, unread=unread)
+    dialect = replace(dialect, unread=unread)
     if format == "xlsx":
         from fastbin.io import workbook
 
@@ -60,7 +62,10 @@ def read_encoding(source: Any) -> Encoding:
     stored = native.read(source).encoding if is_zipfile(source) else Path(source).read_bytes()
     if stored is None:
         raise FastbinError(f"{source} was not packed from a table, so it holds no encoder")
-    return Encoding.from_json(stored)
+    try:
+        return Encoding.from_json(stored)
+    except FileFormatError as error:
+        raise FileFormatError(f"{source}: {error}") from None
 
 
 def _extended(encoding: Encoding, tables: list[Table], options: Options) -> Encoding:
@@ -116,12 +121,31 @@ def _transposed(tables: Sequence[Table], options: Options) -> tuple[list[Table],
         kept = [c for c in table.columns if c.name != id and c.name not in ignored]
         if not kept:
             raise FastbinError(f"{table.source} has no column to turn into a row")
+        if not (options.nominal or options.symmetric or options.ordinal):
+            _refuse_annotations(kept, table.source)
         names = [f"V{at + 1}" for at in range(table.n_rows)]
         if id is not None:
             names = unique_names(table.named[id].texts().to_pylist())
         columns = [Column(name, cells) for name, cells in zip(names, _turned_cells(kept))]
         turned.append(Table(columns, len(kept), [c.name for c in kept], table.source, table.notes))
     return turned, replace(options, id=False, ignore=row_names)
+
+
+def _refuse_annotations(columns: list[Column], source: str) -> None:
+    """A gene's description or an OTU's taxonomy would become one more sample."""
+
+    def is_text(column: Column) -> bool:
+        cells = [cell for cell in column.sample[:20] if not words.is_missing(cell)]
+        return bool(cells) and all(
+            words.presence(c) is None and not looks_numeric(c) for c in cells
+        )
+
+    texts = [column.name for column in columns if is_text(column)]
+    if 0 < 2 * len(texts) <= len(columns):
+        raise FastbinError(
+            f"{source} has text in {some(texts)}, which would become rows among the answers; "
+            f"use {option('ignore', texts)}, or declare the kinds, as in {option('nominal', 'all')}"
+        )
 
 
 def _turned_cells(columns: list[Column]) -> list[Coded]:

@@ -180,6 +180,8 @@ class Table:
     source: str = "the table"
     notes: list[str] = field(default_factory=list)
     """What a reader guessed about the file, for the summary."""
+    semicolons: bool = False
+    """Such files come from places where 1.250 may well be a whole number."""
     decimal_commas: bool | None = None
     """Whether any cell has a comma that can only be a decimal mark, once that has been asked."""
 

@@ -22,6 +22,14 @@ _DOUBTS = {
         "0, 1 and one other number ({}): a code for missing?",
         "missing nominal numeric binarize",
     ),
+    "sentinel": ("{} far from the other numbers: a code for missing?", "missing numeric"),
+    "total": ("looks like a sum of other columns:", "ignore numeric"),
+    "not counts": ("looks like a measurement, not a count:", "ignore numeric asymmetric"),
+    "marks": ("does {} mean yes?", "present symmetric"),
+    "lists": (
+        "several answers in one cell ({}): give each answer a column, or",
+        "nominal ignore",
+    ),
     "ticks": ("only ticks and blanks: is a blank a no, or no answer?", "absent unanswered"),
     "stray": (
         "{} in a column that otherwise has two values: mend the cells, or",
@@ -33,7 +41,7 @@ _DOUBTS = {
     "case": ("levels that differ only in case, spacing or a full stop ({}):", "fold_case nominal"),
     "which": ("no known word for yes ({}):", "present symmetric"),
     "id": ("looks like ids, dates or free text:", "ignore id nominal"),
-    "serial": ("looks like row numbers or ids:", "ignore id numeric"),
+    "serial": ("looks like row numbers or ids:", "ignore id nominal numeric"),
     "class": ("looks like a class, which would enter the distances:", "label ignore kind"),
     "unseen": (
         "{} not among the levels that were fitted or declared: fit on all the rows together, or",
@@ -91,6 +99,8 @@ class Doubts:
             "label": option("label", next(iter(found))),
             "kind": option(kind, chosen),
         }
+        if any(value.startswith("-") for value in values):
+            ways = ways.replace("binarize", "")  # Counts are not negative.
         offers = [with_value.get(way) or option(way, chosen) for way in ways.split()]
         named = some(found, 12 if len(found) <= 12 else 3)  # The offers name them all.
         return f"[{named}] {problem.format(some(values, 8))} use {' or '.join(offers)}"

@@ -1,5 +1,7 @@
 """`Encoder`: the scikit-learn transformer from a frame to a `BitMatrix`."""
 
+from copy import deepcopy
+from importlib import import_module
 from os import PathLike
 from typing import Any, Self
 
@@ -8,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastbin.bits.matrix import BitMatrix
+from fastbin.errors import FastbinError
 from fastbin.tables.applying import apply
 from fastbin.tables.encoding import Encoding
 from fastbin.tables.fitting import fit
@@ -63,6 +66,8 @@ class Encoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
     symmetric: sex (f/m)
     """
 
+    _loaded = False
+
     def __init__(
         self,
         id: Any = None,
@@ -103,7 +108,9 @@ class Encoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's kind, levels and range. `y` gives a discretizer its classes."""
-        table = as_table(X)
+        if self._is_frozen():
+            return self
+        table, self._loaded = as_table(X), False
         self.encoding_ = fit([table], Options(**self.get_params(deep=False)), y)
         self.n_features_in_ = len(table.columns)
         self.__dict__.pop("feature_names_in_", None)
@@ -111,13 +118,30 @@ class Encoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
             self.feature_names_in_ = np.array(list(table.named), object)
         return self
 
-    def transform(self, X: Any) -> BitMatrix:
-        """Columns match by name. The id, label and ignored columns may be left out."""
-        return apply(self._fitted(), as_table(X))
+    def transform(self, X: Any) -> Any:
+        """A `BitMatrix`. Columns match by name; the id, label and ignored ones may be left out."""
+        return self._output(apply(self._fitted(), as_table(X)), X)
 
-    def fit_transform(self, X: Any, y: Any = None) -> BitMatrix:
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
         table = as_table(X)
-        return self.fit(table, y).transform(table)
+        return self._output(apply(self.fit(table, y).encoding_, table), X)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Give "pandas" or "polars" frames to a pipeline's next step. Frames do not keep kinds."""
+        if transform not in (None, "default", "pandas", "polars"):
+            raise FastbinError(f"transform is 'default', 'pandas' or 'polars', not {transform!r}")
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}  # `clone` copies this name.
+        return self
+
+    def _output(self, bits: BitMatrix, X: Any) -> Any:
+        library = getattr(self, "_sklearn_output_config", {}).get("transform", "default")
+        if library == "default":
+            return bits
+        frame, names = import_module(library).DataFrame, self.get_feature_names_out().tolist()
+        if library == "polars":
+            return frame(bits.to_numpy(), names, orient="row")
+        return frame(bits.to_numpy(), X.index if hasattr(X, "iloc") else None, names)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array([str(name) for name in self._fitted().layout()[1]], object)
@@ -131,9 +155,12 @@ class Encoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        """A fitted encoder, from `to_json` or from a `BitMatrix`'s `encoding`."""
+        """A fitted encoder, from `to_json` or from a `BitMatrix`'s `encoding`.
+
+        It keeps that encoding through `fit` and `clone`, until a parameter is set.
+        """
         encoder = cls()
-        encoder.encoding_ = Encoding.from_json(text)
+        encoder.encoding_, encoder._loaded = Encoding.from_json(text), True
         return encoder
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -148,6 +175,13 @@ class Encoder(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         from fastbin.io.tables import read_encoding
 
         return cls.from_json(read_encoding(path).to_json())
+
+    def _is_frozen(self) -> bool:
+        """JSON holds no parameters, so fitting anew would forget every declaration."""
+        return self._loaded and not Options(**self.get_params(deep=False)).given()
+
+    def __sklearn_clone__(self) -> Self:
+        return deepcopy(self) if self._is_frozen() else super().__sklearn_clone__()
 
     def _fitted(self) -> Encoding:
         check_is_fitted(self)

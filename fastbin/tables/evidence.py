@@ -19,6 +19,7 @@ MAX_LEVELS = 65_536
 _YES_NO = ("yes", "no", "true", "false", "positive", "negative", "present", "absent")
 _NUMBER = re.compile(r"[-+−]?[\d.,' \u00a0\u202f]*\d\.?([eE][-+]?\d+)?")
 _SIGNED = re.compile(r"[$€£¥]\s*-?[\d.,]+|-?[\d.,]+\s*[%$€£¥]")
+_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})([ T]\d.*)?")
 _WITH_UNIT = re.compile(r"-?[\d.,]+\s*[^\W\d]{1,6}")
 
 
@@ -41,11 +42,14 @@ def is_distinct_text(column: Column) -> bool:
         return False
     if 2 * sum(map(looks_numeric, cells)) > len(cells) and not has_leading_zeros(column):
         return False
-    return count_distinct(column) >= 0.9 * len(column)
+    return len(cells) >= min(2, len(column)) and count_distinct(column) >= 0.9 * len(column)
 
 
 def holds_ids(column: Column) -> bool:
     """Whether a table's first column names its rows."""
+    is_unit = words.is_unit_header(column.name)
+    if is_unit and all(map(str.isdecimal, column.sample)) and set(column.sample) - {"0", "1"}:
+        return count_distinct(column) >= 0.9 * len(column)
     if not words.is_id_header(column.name):
         return not words.is_sex_header(column.name) and is_distinct_text(column)
     if column.name.lower() in ("", "id") or column.is_varied:
@@ -101,9 +105,8 @@ class Evidence:
     def is_mostly_numbers(self) -> bool:
         if not any(map(looks_numeric, self.sample)) or any(map(has_leading_zeros, self.parts)):
             return False
-        numbers = (
-            self.numbers
-        )  # By rows or, as "below limit" may fill most rows, by distinct values.
+        # By rows or, as "below limit" may fill most rows, by distinct values.
+        numbers = self.numbers
         by_rows = int(np.count_nonzero(~np.isnan(numbers.values))) > numbers.n_strays
         return by_rows or len(self.sample) > 4 * len(numbers.strays)
 
@@ -124,6 +127,34 @@ class Evidence:
         cells = self.sample
         shape = _WITH_UNIT if len(cells) > 10 else _SIGNED
         return 2 * sum(bool(shape.fullmatch(c) or _SIGNED.fullmatch(c)) for c in cells) > len(cells)
+
+    @property
+    def has_only_ticks(self) -> bool:
+        """Whether any one table has yeses and blanks here, but no noes."""
+        said = (
+            {words.presence(key) for key in part.tally} for part in self.parts if "" in part.tally
+        )
+        return any(1 in states and 0 not in states for states in said)
+
+    @property
+    def has_dates(self) -> bool:
+        return all(map(_DATE.fullmatch, cells := self.sample)) and bool(cells)
+
+    @property
+    def lists(self) -> list[str]:
+        """The levels that join other levels, as a question with several answers is saved."""
+        split = {key: re.split(r" ?[;|,] ?", key) for key in self.levels}
+        return [k for k, parts in split.items() if parts[1:] and set(parts) <= split.keys()]
+
+    @property
+    def sentinels(self) -> list[str]:
+        """A customary code for missing, such as 999 or -99, far from every other number."""
+        values = self.numbers.values
+        low, high = (f.reduce(values, initial=np.nan) for f in (np.fmin, np.fmax))
+        found = [low] * bool(low in (-9, -99, -999, -9999) and not (values[values > low] < 0).any())
+        if high in (999, 9999, 99999) and not (values[values < high] > high / 3).any():
+            found.append(high)
+        return list(map(words.text_of, found))
 
     @cached_property
     def states(self) -> dict[str, int]:

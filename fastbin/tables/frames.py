@@ -1,6 +1,7 @@
 """pandas, Polars and PyArrow frames, and plain arrays, as a `Table`."""
 
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastbin import arrow
 from fastbin.bits.packing import is_frame, is_sparse
 from fastbin.errors import FastbinError
 from fastbin.tables.columns import Coded, Column, Table, code_type
-from fastbin.tables.words import key_of, text_of
+from fastbin.tables.words import key_of, presence, text_of
 
 
 def as_table(X: Any) -> Table:
@@ -26,11 +27,14 @@ def as_table(X: Any) -> Table:
     if hasattr(X, "iloc"):
         columns = [_from_pandas(_plain(name), series) for name, series in X.items()]
         return Table(columns, len(X), frame_ids(nw.from_native(X.iloc[:, :0], eager_only=True)))
-    frame = nw.from_native(X, eager_only=True)
+    if isinstance(frame := nw.from_native(X), nw.LazyFrame):
+        frame = frame.collect()
     columns = []
     for series in frame.iter_columns():
         order = _levels(series.dtype.categories) if isinstance(series.dtype, nw.Enum) else None
         columns.append(from_arrow(series.name, series.to_arrow(), order))
+        if order and None not in map(presence, order):  # An Enum has an order, meant or not.
+            columns[-1].order = None
     return Table(columns, len(frame))
 
 
@@ -100,7 +104,7 @@ def from_arrow(name: Any, array: Any, order: tuple[str, ...] | None = None) -> C
 
 
 def _from_array(X: Any) -> Table:
-    if is_sparse(X) or isinstance(X, str) or hasattr(X, "n_bits"):
+    if is_sparse(X) or isinstance(X, str | dict | PathLike) or hasattr(X, "n_bits"):
         raise TypeError(
             f"Encoder takes a frame or an array, not {type(X).__name__}; "
             "use fastbin.pack for bits and fastbin.load for a file"

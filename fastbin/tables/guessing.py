@@ -28,6 +28,13 @@ class Guesser:
         few = [column.levels for column in columns if not column.is_varied]
         codes = (levels for levels in few if len(levels) > 2 and max(map(len, levels)) == 1)
         self.letter_codes = {letter for levels in codes for letter in levels}
+        self.marked = {
+            column
+            for column in columns
+            if not column.is_varied
+            and len(set(map(words.folded, column.levels))) == 1
+            and column.has_blanks
+        }
         self.present = set(declared.present.get(None, ()))
         self.absent: set[str] = set()
         matched = False
@@ -48,13 +55,26 @@ class Guesser:
             return self._count(column, kind or "asymmetric")
         if kind := kind or declared.default_kind:
             return self._declared(column, kind)
-        if words.is_id_header(name) and (column.is_varied or not self._is_yes_no(column)):
+        if self._names_rows(column):
             self.doubts.add("serial" if column.is_mostly_numbers else "id", name)
             return Rule(name, "nominal")
         rule = self._guessed(column)
         if words.is_class_header(name):
             self.doubts.add("class", name, kind=rule.kind)
         return rule
+
+    def _names_rows(self, column: Evidence) -> bool:
+        if words.is_id_header(column.name) or words.is_remark_header(column.name):
+            return column.is_varied or not self._is_yes_no(column)
+        if not words.is_unit_header(column.name) or column.largest.categorical:
+            return False
+        if (
+            column.is_varied
+            or len(column.levels) > _FEW_NUMBERS
+            or is_distinct_text(column.largest)
+        ):
+            return True
+        return column.is_mostly_numbers and not self._two_valued(column, "symmetric")
 
     def _declared(self, column: Evidence, kind: Any) -> Rule:
         name = column.name
@@ -138,7 +158,7 @@ class Guesser:
                 return self._with_present(column, kind, self.present)
         if not self._is_yes_no(column):
             return None
-        if set(column.states.values()) == {1} and kind == "asymmetric":
+        if kind == "asymmetric" and (set(column.states.values()) == {1} or column.has_only_ticks):
             self._ask_about_blanks(column)
         spelling = {state: key for key, state in reversed(column.states.items())}
         unseen = words.opposite(next(iter(spelling.values()), "1"))
@@ -187,9 +207,16 @@ class Guesser:
         if column.is_serial:
             self.doubts.add("serial", name)
             return Rule(name, "numeric")
+        if words.is_total(str(name)) and words.folded(str(name)) not in ("mean", "average"):
+            self.doubts.add("total", name)
+            return Rule(name, "numeric")
         if self.options.binarize is True:
+            if words.is_measurement_header(name):
+                self.doubts.add("not counts", name)
             return self._count(column, "asymmetric")
         rule, values = self._numeric(column), column.numbers.values
+        if len(column.sample) > 3 and (sentinels := column.sentinels):
+            self.doubts.add("sentinel", name, sentinels)
         if column.is_varied or column.numbers.n_strays:
             return rule
         distinct = np.unique(values := values[~np.isnan(values)])
@@ -209,7 +236,9 @@ class Guesser:
         name = column.name
         if column.has_units:
             self.doubts.add("units", name, column.sample[:3])
-        elif len(column.largest) >= _MIN_ROWS_FOR_IDS and is_distinct_text(column.largest):
+        elif column.has_dates or (
+            len(column.largest) >= _MIN_ROWS_FOR_IDS and is_distinct_text(column.largest)
+        ):
             self.doubts.add("id", name)
         else:
             rule = self._categories(column)
@@ -218,15 +247,23 @@ class Guesser:
                 self.doubts.add(
                     "case", name, [k for k in rule.levels if spelt[words.folded(k)] > 1]
                 )
-            elif len(spelt) == 1 and column.has_blanks:
-                # A form's tick box is saved as a mark, or as the box's own caption.
-                mark = next(iter(spelt))
-                if mark in words.TICKS or mark in words.folded(str(name)) and len(mark) > 1:
-                    if self.options.blank is None:
-                        self.doubts.add("ticks", name)
-                    return Rule(name, "asymmetric", ("absent", rule.levels[0]), "case")
+            elif self._is_tick_box(column):
+                self._ask_about_blanks(column)
+                return Rule(name, "asymmetric", ("absent", rule.levels[0]), "case")
+            elif mark := words.likely_yes(rule.levels):
+                self.doubts.add("marks", name, [mark])
+            elif lists := column.lists:
+                self.doubts.add("lists", name, lists[:3])
             return rule
         return Rule(name, "nominal")
+
+    def _is_tick_box(self, column: Evidence) -> bool:
+        """A form's tick box is saved as a mark or as its own caption, and seldom comes alone."""
+        if column not in self.marked:  # Everyone may have ticked it.
+            return bool(self.marked) and set(map(words.folded, column.levels)) <= words.TICKS
+        mark = words.folded(next(iter(column.levels)))
+        is_caption = len(mark) > 1 and mark in words.folded(str(column.name))
+        return mark in words.TICKS or is_caption or len(self.marked) > 1
 
     def _match(self, column: Evidence) -> str:
         if words.is_sex_header(column.name):

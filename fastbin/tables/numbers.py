@@ -103,7 +103,7 @@ def _read_either(column: Column, table: Table, codes: Collection[str]) -> Number
         commas = [t for code in column.counts if "," in (t := column.cells.texts[code])]
     else:
         commas = column.cells.filter(pc.match_substring(column.cells, ","))[:1].to_pylist()
-    if not commas and not (marked and _has_decimal_commas(table)):
+    if not commas and not (marked and (table.semicolons or _has_decimal_commas(table))):
         return point
     comma = _read(column, ",", codes)
     if point.n_strays != comma.n_strays or np.array_equal(point[0], comma[0], equal_nan=True):
