@@ -54,11 +54,17 @@ def histogram(
         range = (low, high) if similarity else (0, (1 - low) ** (0.5 if measure.root else 1))
         # A table's values can leave the usual range, on rows beyond those it was fitted to.
         ranked = any(g.kind in ("ordinal", "numeric") for g in problem.y.groups or ())
-        if ranked or not (measure.coefficient.built_in and np.isfinite([low, high]).all()):
+        odd = measure.undefined is not None and not low <= measure.undefined <= high
+        if ranked or odd or not (measure.coefficient.built_in and np.isfinite([low, high]).all()):
             ends = np.ravel(list(over_pairs(collector.extremes)))
-            ends = np.append(ends[np.isfinite(ends)], range if measure.name == "gower" else [])
+            ends = np.append(ends[np.isfinite(ends)], range if measure.is_gower else [])
             range = (ends.min(), ends.max()) if len(ends) else (0, 1)
     edges = np.histogram_bin_edges([], bins, range).astype(np.float64)
-    if isinstance(bins, str) or len(edges) < 2 or not 0 < edges[-1] - edges[0] < np.inf:
+    if (
+        isinstance(bins, str)
+        or len(edges) < 2
+        or not np.isfinite(edges).all()
+        or edges[-1] == edges[0]
+    ):
         raise FastbinError("bins is a number of bins, or their finite edges in ascending order")
     return sum(over_pairs(collector.bin_counts(edges)), np.zeros(len(edges) - 1, np.int64)), edges

@@ -10,7 +10,7 @@ from fastbin import search
 from fastbin.bits.matrix import BitMatrix
 from fastbin.engine import collect
 from fastbin.engine.plan import Plan
-from fastbin.engine.problem import Problem, operand, pose, variables
+from fastbin.engine.problem import Problem, operand, pose, variables, weights_by_name
 from fastbin.engine.shelf import column_tiers, memory_key, shelve
 from fastbin.engine.threads import Progress
 from fastbin.errors import FastbinError, FileFormatError
@@ -26,7 +26,8 @@ _KEPT = ("order", "panels", "covers", "tiers")
 class Index:
     """The rows of Y, sorted and turned into panels. Any number of threads may search it at once.
 
-    Its searches give what `knn(X, Y)` and `within(X, Y)` do. X=None searches Y among itself.
+    Its searches give what `knn(X, Y)` and `within(X, Y)` do, but a sequence `w` follows
+    the columns of Y. X=None searches Y among itself.
 
     >>> index = Index([[1, 1, 0], [0, 1, 1]])
     >>> index.knn([0, 0, 1], k=1).indices.tolist()
@@ -55,13 +56,15 @@ class Index:
         problem = pose(bits, None, metric, w, min_shared)
         self.bits, self.measure, self.min_shared = bits, metric or problem.measure, min_shared
         names = variables(bits)
-        if w is None or hasattr(w, "keys"):
-            self._w = None if w is None else {name: float(w[name]) for name in w.keys()}  # noqa: SIM118
-        else:  # By name, so that it holds for queries whose columns come in another order.
-            values = np.asarray(w, np.float64).tolist()
-            self._w = (
-                dict(zip(names, values)) if names and len(set(names)) == len(names) else values
-            )
+        self._w: Any = None
+        if w is not None:  # By name if possible, so as to hold for columns in another order.
+            by_name = weights_by_name(w, names)
+            if by_name is not None and names:
+                self._w = {name: float(weight) for name, weight in by_name.items()}
+            elif names and len(set(names)) == len(names):
+                self._w = dict(zip(names, map(float, w)))
+            else:
+                self._w = np.asarray(problem.weights).tolist()
         self._memory = {**memory, "index": True}
         plan = Plan(problem, self._memory)
         shelve(plan, True, n_jobs)

@@ -119,6 +119,8 @@ def paired(
     [0.5, 0.0]
     """
     check_n_jobs(n_jobs)
+    if Y is None:
+        raise TypeError("paired needs two inputs; for every pair within one, see pdist")
     plan = Plan(pose(X, Y, metric, w, min_shared))
     plan.measure.require("distance")
     n, m = plan.shape

@@ -44,6 +44,10 @@ class Pairs:
         import narwhals.stable.v2 as nw
 
         columns = {k: v.tolist() if v.dtype.kind in "OT" else v for k, v in self.columns().items()}
+        if backend != "pandas":  # Their columns hold one type.
+            for name, ids in (("query", self.query_ids), ("match", self.match_ids)):
+                if ids is not None and ids.dtype == object:
+                    columns[name] = [None if one is None else str(one) for one in columns[name]]
         library: Any = backend
         return nw.from_dict(columns, backend=library).to_native()
 

@@ -68,14 +68,14 @@ SIMILARITIES = {
 def contingency(X, Y, w=None):
     X, Y = np.asarray(X, float), np.asarray(Y, float)
     w = np.ones(X.shape[1]) if w is None else np.asarray(w, float)
-    return np.array([((X == u) * w) @ (Y == v).T for u, v in ((1, 1), (1, 0), (0, 1), (0, 0))])
+    return np.array([((u == X) * w) @ (v == Y).T for u, v in ((1, 1), (1, 0), (0, 1), (0, 0))])
 
 
-def score(name, a, b, c, d, **parameters):
+def score(name, a, b, c, d, undefined=None, **parameters):
     try:
         return SIMILARITIES[name](*map(Fraction, (a, b, c, d)), **parameters)
     except ZeroDivisionError:
-        return int(b + c == 0 or name == "yule")
+        return int(b + c == 0 or name == "yule") if undefined is None else undefined
 
 
 def matrix(X, Y, name="jaccard", form="distance", w=None, min_shared=1, **parameters):

@@ -240,3 +240,41 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
     assert (
         fb.load(tmp_path / "x.fastbin").shape == FULL.shape and len(list(tmp_path.iterdir())) == 1
     )
+
+
+def test_a_sparse_index_out_of_range_is_refused():
+    for index, width in ((64, 64), (2_000_000_000, 10_000), (-1, 64)):
+        for kind, shape in (
+            (scipy.sparse.csr_matrix, (2, width)),
+            (scipy.sparse.csc_matrix, (width, 2)),
+        ):
+            with pytest.raises(ValueError, match="count from 0"):
+                fb.pack(kind(([1, 1], [index, 1], [0, 1, 2]), shape=shape))
+
+
+def test_no_missing_value_is_lost():
+    coded = pa.table({"c": pa.array([1, 0, None]).dictionary_encode()})
+    assert_array_equal(fb.pack(coded).to_numpy(), naive.rows(*"10?"))
+    later = [np.array([1, 0]), np.ma.masked_array([1, 1], [0, 1])]
+    assert_array_equal(fb.pack(later).to_numpy(), naive.rows("10", "1?"))
+
+
+def test_a_series_keeps_its_names():
+    frame = pd.DataFrame([[1, 0, 1, 0]], columns=list("abcd"))
+    row = frame.iloc[0][::-1]
+    assert fb.cdist(row, frame).item() == 0 and not fb.cdist([row, frame.iloc[0]], frame).any()
+    assert fb.cdist(row * 2.5, frame * 2.5, "euclidean").item() == 0
+    column = pd.Series([[1, 0], [0, 1]], index=["x", "y"])
+    assert fb.pack(column).shape == (2, 2) and fb.pack(column).ids.tolist() == ["x", "y"]
+    assert BitMatrix.from_sets(pd.Series([["tea"]], index=["x"])).ids.tolist() == ["x"]
+
+
+def test_large_ids_stay_distinct():
+    for ids in ([2**63 + 1, 2**63 + 2, 5], [2**63 + 1, 2**63 + 2, -5], [2**70, 2**70 + 1, 5]):
+        assert fb.pack(np.eye(3), ids=ids).ids.tolist() == ids
+
+
+def test_an_amount_of_zero_is_no_item():
+    assert BitMatrix.from_sets([{"a": 0, "b": 2}, {"a": 1}]).to_numpy().tolist() == [[0, 1], [1, 0]]
+    with pytest.raises(ValueError, match="not a set"):
+        BitMatrix.from_sets(np.eye(2, dtype=int))

@@ -46,9 +46,12 @@ def test_declared_facts_hold(entry):
     assert (
         entry.range[0] - 1e-12 <= np.nanmin(scores) and np.nanmax(scores) <= entry.range[1] + 1e-12
     )
-    if entry.monotone:
-        for axis, sign in enumerate((1, -1, -1, 1)):
-            assert not (sign * np.diff(scores, axis=axis) < -1e-12).any()
+    zeroed = [float(naive.score(entry.name, *cells, undefined=0)) for cells in grid]
+    for options, values in (({}, scores), ({"undefined": 0}, np.reshape(zeroed, scores.shape))):
+        for axis, sign in (
+            enumerate((1, -1, -1, 1)) if fb.measure(entry.name, **options).monotone else ()
+        ):
+            assert not (sign * np.diff(values, axis=axis) < -1e-12).any()
     if entry.name != "tversky":
         assert entry.symmetric == np.allclose(scores, scores.swapaxes(1, 2), equal_nan=True)
     assert entry.counts_absences == (np.diff(scores[1:, 1:, 1:]) != 0).any()
@@ -200,7 +203,7 @@ def test_a_function_that_raises_gives_nan():
         ("tversky:alpha", "cannot read"),
         ("tversky:alpha=-1", "at least 0"),
         (lambda x, y: 0, "four counts"),
-        (lambda a, b, c, d: open("f"), "cannot compile"),
+        (lambda a, b, c, d: Path("f"), "cannot compile"),
         (lambda a, b, c, d: "near", "must return a number"),
         (3, "a metric is"),
     ],

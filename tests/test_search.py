@@ -329,3 +329,32 @@ def test_the_transformer_feeds_scikit_learn():
     closest = fb.knn(X, k=1).indices[:, 0]
     apart = np.linalg.norm(places[:, None] - places, axis=2)
     assert np.median(apart[np.arange(200), closest]) < np.median(apart) / 5
+
+
+def test_weights_mean_the_same_everywhere():
+    X, baskets = rows("110", "100"), fb.BitMatrix.from_sets([["a", "b"], ["a", "c"]])
+    for Y, w, expected in (
+        (X, pd.Series([1, 2, 9], index=[2, 1, 0]), 2 / 11),
+        (X, pd.Series([1, 2, 9]), 2 / 3),
+        (baskets, pd.Series([5, 1, 1]), 2 / 7),
+        (baskets, pd.Series({"a": 5}), 2 / 7),
+    ):
+        assert fb.pdist(Y, w=w).item() == fb.Index(Y, w=w).knn(k=1).distances[0, 0] == expected
+    with pytest.raises(ValueError, match="lacks"):
+        fb.pdist(baskets, w={"A": 5})
+    Y = np.random.default_rng(0).random((600, 3)) < 0.5
+    queries = pd.DataFrame(X, columns=[2, 1, 0])
+    ours = fb.Index(Y, w={0: 9}).count_within(queries, max_distance=0.3)
+    assert_array_equal(ours, (fb.cdist(X, Y, w=[9, 1, 1]) <= 0.3).sum(axis=1))
+
+
+def test_a_users_function_is_taken_as_it_is():
+    def gower(a, b, c, d):
+        return a / (a + 0.3 * b + 0.3 * c)
+
+    X, chosen = rows("1111000", "1110111"), fb.measure(gower)
+    matrix = fb.cdist(X, metric=chosen)
+    assert matrix[0, 1] < matrix[1, 0] and chosen.symmetric and not chosen.is_gower
+    assert fb.count_within(X, metric=chosen, max_distance=matrix[0, 1]).tolist() == [1, 0]
+    assert len(fb.within(X, metric=fb.measure(chosen, symmetric=False), max_distance=1)) == 2
+    assert not fb.measure(lambda a, b, c, d: b == 0 and a >= 200 and d > 1500).symmetric

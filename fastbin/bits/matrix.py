@@ -25,6 +25,8 @@ def as_names(values: Any, n_rows: int, what: str = "ids") -> np.ndarray | None:
             values = np.array(listed, "T")
         elif len(kinds) == 1 and isinstance(listed[0], int | float | np.number):
             values = np.array(listed)
+            if isinstance(listed[0], int) and values.dtype.kind == "f":  # Some pass 2 ** 63.
+                values = np.array(listed, np.uint64 if min(listed) >= 0 else object)
         else:
             values = np.fromiter(listed, object, len(listed))
     if values.shape != (n_rows,):

@@ -1,5 +1,6 @@
 """Inputs for the metrics that take numeric columns."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from fastbin.bits.groups import Group
 from fastbin.bits.matrix import BitMatrix
-from fastbin.bits.packing import is_frame, is_sparse, pack
+from fastbin.bits.packing import index_labels, is_frame, is_sparse, pack
 from fastbin.errors import FastbinError, NotBitsError
 from fastbin.host import require_memory
 
@@ -24,6 +25,7 @@ def from_numbers(numbers: np.ndarray, **fields: Any) -> BitMatrix:
 
 def pack_or_keep(X: Any) -> BitMatrix:
     """Bits if every value is 0, 1 or missing, and otherwise numeric columns."""
+    X = list(X) if isinstance(X, Iterator) else X
     try:
         return pack(X)
     except NotBitsError as error:
@@ -41,10 +43,12 @@ def pack_or_keep(X: Any) -> BitMatrix:
             )
         names = {"ids": frame_ids(frame), "columns": frame.columns}
         X = np.column_stack([part.cast(nw.Float64).to_numpy() for part in frame.iter_columns()])
+    elif getattr(X, "ndim", 2) == 1:
+        names = {"columns": index_labels(X)}
     elif is_sparse(X):
         require_memory(8 * int(np.prod(X.shape)), "a numeric metric on this matrix", "use X > 0")
         X = X.toarray()
-    values = np.ma.atleast_2d(X)
+    values = np.ma.atleast_2d(X if isinstance(X, np.ndarray) else np.asarray(X))
     if values.dtype.kind not in "biufO" or (
         values.dtype == object and str in map(type, values.flat)
     ):

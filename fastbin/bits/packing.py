@@ -1,7 +1,7 @@
 """`pack`: arrays, sparse matrices, frames and RDKit bit vectors as a `BitMatrix`."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
@@ -44,7 +44,7 @@ def _pack(X: Any) -> BitMatrix:
     if isinstance(X, np.ndarray) and X.dtype != object:
         return pack_array(X)
     if is_sparse(X):
-        return _pack_sparse(X)
+        return pack_sparse(X)
     if is_frame(X):
         from fastbin.bits.frames import pack_frame
 
@@ -53,17 +53,54 @@ def _pack(X: Any) -> BitMatrix:
         raise TypeError("expected rows of bits, not text; read a file with fastbin.load(path)")
     if hasattr(X, "GetOnBits"):
         return _pack_bit_vectors([X])
-    if isinstance(X, Iterator):
-        X = list(X)
-    first = (
-        next(iter(X), None) if hasattr(X, "__iter__") and getattr(X, "shape", None) != () else None
-    )
-    if hasattr(first, "GetOnBits"):
-        return _pack_bit_vectors(list(X))
-    if isinstance(X, set | frozenset) or isinstance(first, set | frozenset):
-        raise TypeError("these rows are sets of items; use BitMatrix.from_sets")
+    if isinstance(X, Mapping) or not hasattr(X, "__iter__") and not hasattr(X, "__array__"):
+        raise TypeError(
+            f"expected rows of bits, not a {type(X).__name__}; give k and thresholds by keyword, "
+            "and make a frame of a dict of columns"
+        )
+    if isinstance(X, set | frozenset):
+        raise TypeError("this is a set of items; use BitMatrix.from_sets")
+    if not hasattr(X, "__iter__") or getattr(X, "shape", None) == () or getattr(X, "ndim", 1) > 1:
+        return pack_array(np.asanyarray(X))
+    rows, names = list(X), index_labels(X)
+    kinds = {type(row): row for row in rows}.values()
+    if not any(_is_row(row) for row in kinds):
+        return pack(pack_array(np.array(rows, object), names), columns=names)
+    return pack(_pack_rows(rows, list(kinds)), ids=names)
+
+
+def _is_row(value: Any) -> bool:
+    if isinstance(value, str | bytes) or getattr(value, "shape", None) == ():
+        return False
+    return hasattr(value, "__len__") or hasattr(value, "GetNonzeroElements")
+
+
+def index_labels(X: Any) -> list[Any] | None:
+    """A pandas object's index, unless it only numbers the rows from 0."""
+    index = getattr(X, "index", None)
+    if index is None or not hasattr(index, "dtype"):
+        return None
+    counts = index.dtype.kind == "i" and np.array_equal(index, np.arange(len(index)))
+    return None if counts else index.tolist()
+
+
+def _pack_rows(rows: list[Any], kinds: list[Any]) -> BitMatrix:
+    """Rows that are objects of their own. `kinds` has one of each type."""
+    if any(hasattr(row, "GetOnBits") for row in kinds):
+        return _pack_bit_vectors(rows)
+    if any(hasattr(row, "GetNonzeroElements") for row in kinds):
+        raise TypeError("these are count vectors; pass each GetNonzeroElements() list to from_sets")
+    if any(isinstance(row, set | frozenset | Mapping) for row in kinds):
+        raise TypeError("these rows are sets or dicts; use BitMatrix.from_sets, or make a frame")
+    if all(map(is_sparse, kinds)):
+        return pack_sparse(sys.modules["scipy.sparse"].vstack(rows))
+    if all(hasattr(row, "to_frame") and hasattr(row, "iloc") for row in kinds):
+        if any(set(row.index) != set(rows[0].index) for row in rows):
+            raise FastbinError("the rows are Series with different names; make one frame of them")
+        return _pack(sys.modules["pandas"].DataFrame(rows))
     try:
-        array = np.ma.stack(X) if isinstance(first, np.ma.MaskedArray) else np.asanyarray(X)
+        masked = any(isinstance(row, np.ma.MaskedArray) for row in kinds)
+        array = np.ma.stack(rows) if masked else np.array(rows)
     except ValueError:
         raise FastbinError(
             "the rows differ in length; for lists of items use BitMatrix.from_sets"
@@ -139,14 +176,24 @@ def _remedy(value: Any, dtype: np.dtype) -> str:
     return remedy
 
 
-def _pack_sparse(X: Any) -> BitMatrix:
+def pack_sparse(X: Any, names: Sequence[Any] | None = None) -> BitMatrix:
+    if hasattr(X, "check_format"):  # SciPy builds a matrix whose indices are out of range.
+        try:
+            X.check_format()
+        except ValueError as error:
+            raise FastbinError(
+                f"the sparse matrix is invalid ({error}); its indices must count from 0"
+            ) from None
     X = (X.reshape(1, -1) if X.ndim == 1 else X).tocsr()
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
     row = np.repeat(np.arange(X.shape[0], dtype=X.indices.dtype), np.diff(X.indptr))
     column = X.indices[: len(row)]
-    ones, gaps = read_bits(X.data[: len(row)], lambda at: (int(row[at]), int(column[at])))
+    ones, gaps = read_bits(
+        X.data[: len(row)],
+        lambda at: (int(row[at]), names[column[at]] if names else int(column[at])),
+    )
     if gaps is None and ones.all():
         return BitMatrix.from_cells(row, column, X.shape)
     kept = ones if gaps is None else ones | gaps
@@ -154,7 +201,7 @@ def _pack_sparse(X: Any) -> BitMatrix:
 
 
 def _pack_bit_vectors(vectors: list[Any]) -> BitMatrix:
-    n_bits = vectors[0].GetNumBits()
+    n_bits = next(vector for vector in vectors if hasattr(vector, "GetOnBits")).GetNumBits()
     storage.word_count(n_bits)
     for at, vector in enumerate(vectors):
         if not hasattr(vector, "GetOnBits"):

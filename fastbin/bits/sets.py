@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastbin.bits.matrix import BitMatrix
-from fastbin.bits.packing import is_frame, is_sparse
+from fastbin.bits.packing import index_labels, is_frame, is_sparse
 from fastbin.errors import FastbinError
 
 _LOOKS_LIKE_BITS = "a bit vector is not a set of items; use fastbin.pack for rows of 0 and 1"
@@ -21,6 +21,7 @@ def pack_sets(baskets: Iterable[Iterable[Hashable]], ids: Any = None) -> BitMatr
         raise TypeError(_LOOKS_LIKE_BITS)
     if isinstance(baskets, Mapping):
         ids, baskets = list(baskets) if ids is None else ids, baskets.values()
+    ids = index_labels(baskets) if ids is None else ids
     codes: dict[Hashable, int] = defaultdict(count().__next__)
     coded, ends = array("i"), array("q", [0])
     for basket in baskets:
@@ -28,12 +29,16 @@ def pack_sets(baskets: Iterable[Iterable[Hashable]], ids: Any = None) -> BitMatr
             basket = basket.tolist()
         elif hasattr(basket, "GetOnBits"):
             raise TypeError(_LOOKS_LIKE_BITS)
+        elif isinstance(basket, Mapping) and not all(basket.values()):
+            basket = [item for item, amount in basket.items() if amount]
         elif isinstance(basket, str | bytes) or not hasattr(basket, "__iter__"):
             raise TypeError(f"row {len(ends) - 1} is {basket!r}; give each row as a list of items")
         coded.extend(map(codes.__getitem__, basket))
         ends.append(len(coded))
     sizes = np.diff(ends)
-    if set(codes) <= {0, 1} and len(sizes) and sizes.min() == sizes.max() > len(codes):
+    is_table = isinstance(baskets, np.ndarray) and baskets.ndim == 2
+    repeats = len(sizes) and sizes.min() == sizes.max() > len(codes)
+    if codes and set(codes) <= {0, 1} and (is_table or repeats):
         raise FastbinError(_LOOKS_LIKE_BITS)
     row = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     return from_item_codes(row, np.frombuffer(coded, np.int32), list(codes), len(sizes), ids)

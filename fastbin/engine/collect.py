@@ -128,9 +128,11 @@ def top_k(
     return found.take(places), distances.take(places), similarities.take(places)
 
 
-def pair_scanner(plan: Plan, reach: Reach, same: bool, n_jobs: int | None) -> Scanner:
+def pair_scanner(
+    plan: Plan, reach: Reach, same: bool, n_jobs: int | None, both_ways: bool = False
+) -> Scanner:
     """With `same`, both sides are one input: pairs come once, or both ways if order matters."""
-    if same and not plan.measure.symmetric:
+    if same and (both_ways or not plan.measure.symmetric):
         rows = np.arange(plan.shape[0])
         return Scanner(plan, *reach, groups=(rows, rows), n_jobs=n_jobs)
     return Scanner(plan, *reach, upper=same, n_jobs=n_jobs)
@@ -166,7 +168,8 @@ def count_pairs(
         right = distinct(y)
         y, copies = y[right.first] if len(right.first) < len(y) else y, right.copies
     plan, counts = Plan(problem._replace(x=x, y=y), memory), np.zeros(len(x), np.int64)
-    scanner = pair_scanner(plan, reach, same, n_jobs)
+    # A user's function may round (i, j) and (j, i) differently.
+    scanner = pair_scanner(plan, reach, same, n_jobs, both_ways=not plan.problem.swappable)
     for i, j, _ in threads.stream(scanner.hits, scanner.tasks(), n_jobs=n_jobs, progress=progress):
         _count_hits(i, j, copies, counts)
         if scanner.upper:

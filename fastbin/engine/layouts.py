@@ -159,7 +159,7 @@ def table_layout(problem: Problem, remember: Remember) -> Layout:
             steps[0, bits] = columns[0, bits] = weight
         else:
             steps[:, bits], columns[:, group.start] = weight // span, weight
-        asymmetric[bits] = group.kind == "asymmetric" and measure.name == "gower"
+        asymmetric[bits] = group.kind == "asymmetric" and measure.is_gower
         heads[group.start] = weight > 0
     leaves_out = y.masked or asymmetric.any()
 

@@ -50,7 +50,7 @@ class Plan:
         self.shape = len(x), len(y)
         kinds = {group.kind for group in y.groups or ()}
         two_valued = kinds <= {"asymmetric", "symmetric"}
-        is_table = not two_valued or (self.measure.name == "gower" and "symmetric" in kinds)
+        is_table = not two_valued or (self.measure.is_gower and "symmetric" in kinds)
         self.layout = layout = (table_layout if is_table else bit_layout)(problem, self.remember)
         self.dtype = "int32" if layout.total < 2**30 else "int64"
         self.whole = layout.unit == 1 and layout.total < EXACT_IN_FLOAT32

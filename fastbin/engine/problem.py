@@ -1,5 +1,6 @@
 """`Problem`: a call's inputs, checked and matched, with its measure and weights settled."""
 
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ def operand(X: Any, metric: Any = None) -> BitMatrix:
     if isinstance(X, BitMatrix):
         return X
     chosen = None if metric is None else measure(metric)
-    if chosen is not None and (chosen.coefficient.gap or chosen.name == "gower"):
+    if chosen is not None and (chosen.coefficient.gap or chosen.is_gower):
         return pack_or_keep(X)
     return pack(X)
 
@@ -53,7 +54,7 @@ def pose(
     counts_only: bool = False,
 ) -> Problem:
     """Check a call. With Y=None, `y` is `x`. `counts_only` asks for a, b, c, d and no measure."""
-    if isinstance(Y, str | Measure):
+    if isinstance(Y, str | Measure) or callable(Y):
         raise TypeError(f"the second argument is the other input; write metric={Y!r}")
     if type(min_shared) is not int and not isinstance(min_shared, Integral) or min_shared < 1:
         raise FastbinError(f"min_shared is a whole number of columns from 1, not {min_shared!r}")
@@ -76,7 +77,7 @@ def pose(
         chosen = _default(kinds)
     elif kinds != {"asymmetric"}:
         _check_kinds(y, chosen)
-    if chosen.name == "gower" and "asymmetric" not in kinds and "numeric" not in kinds:
+    if chosen.is_gower and "asymmetric" not in kinds and "numeric" not in kinds:
         chosen = measure("hamming", **chosen.options)
     weights = None if w is None and is_plain(y) else _weights(w, given, x, y)
     if weights is not None and chosen.coefficient.gap == "largest":
@@ -109,13 +110,14 @@ def _check_kinds(bits: BitMatrix, chosen: Measure) -> None:
     if entry.gap:
         allowed = ("asymmetric", "symmetric", "numeric")
         _refuse_kinds(bits, allowed, f"{entry.name} needs numeric or two-valued columns")
-    elif entry.name == "gower":
+    elif chosen.is_gower:
         return
     elif entry.counts_matches:
         allowed_too = ("asymmetric", "symmetric", "nominal", "ordinal")
         _refuse_kinds(bits, allowed_too, f"{entry.name} counts matches")
     else:
-        _refuse_kinds(bits, ("asymmetric",), f"{entry.name} tells presence from absence")
+        tells = "tells" if entry.built_in else "may tell"
+        _refuse_kinds(bits, ("asymmetric",), f"{entry.name} {tells} presence from absence")
 
 
 def _refuse_kinds(bits: BitMatrix, allowed: tuple[str, ...], reason: str) -> None:
@@ -142,16 +144,25 @@ def variables(bits: BitMatrix) -> tuple[Any, ...] | None:
     return tuple(group.name for group in bits.groups) if bits.groups else bits.columns
 
 
+def weights_by_name(w: Any, names: tuple[Any, ...] | None) -> dict[Any, Any] | None:
+    """None if w is a sequence, as is a Series that only numbers its values."""
+    if not hasattr(w, "keys"):
+        return None
+    by_name = dict(w)
+    numbered = not isinstance(w, Mapping) and list(by_name) == list(range(len(by_name)))
+    return None if numbered and not by_name.keys() <= set(names or ()) else by_name
+
+
 def _weights(w: Any, given: BitMatrix, x: BitMatrix, y: BitMatrix) -> np.ndarray:
     """A sequence follows the columns of the first input as it was given."""
     plain = is_plain(y)
     names = x.columns or y.columns if plain else variables(y)
     count = x.shape[1] if plain else len(y.groups or ())
     own = variables(given)
-    if hasattr(w, "keys") and (names is not None or isinstance(w, dict)):
-        by_name, names = dict(w), names or tuple(range(count))
+    if (by_name := weights_by_name(w, names)) is not None:
+        names = names or tuple(range(count))
         unknown = by_name.keys() - set(names)
-        if unknown and not (x.itemized or y.itemized):
+        if unknown and (len(unknown) == len(by_name) or not (x.itemized or y.itemized)):
             raise FastbinError(f"w names {some(sorted(unknown, key=str))}, which the input lacks")
         values = _numbers([by_name.get(name, 1.0) for name in names], count)
     elif w is None:

@@ -38,6 +38,10 @@ class Hits(NamedTuple):
     keys: np.ndarray
 
 
+def _scrambled(places: np.ndarray) -> np.ndarray:
+    return places[(np.arange(len(places)) * 0.618034 % 1).argsort()] if len(places) > 2 else places
+
+
 class Scanner:
     """Finds the pairs whose key, a "distance" or a "negated" similarity, is at most a limit.
 
@@ -215,13 +219,15 @@ class Scanner:
             stride = 1 + int(_CALL / (n_rows * strip + plan.costs.panel))
         if self.by_rows:  # Short enough that rows are still in the cache after their tally.
             stride = min(stride, 1 + 256 // (plan.layout.right.words.shape[1] + 2))
-        for first in range(0, len(visits), stride):
+        # Rows that came sorted would each displace the last from a heap.
+        mix = (lambda places: places) if self.rule.unit else _scrambled
+        for first in mix(np.arange(0, len(visits), stride)):
             shelf, part, work = self.shelf, visits[first : first + stride], sweep
             if self.by_rows:
                 columns = Task(range(0), range(part[0], part[-1] + 1)).columns(plan.shape[1])
                 shelf, part = loose_shelf(plan, columns), part - part[0]
                 work = sweep._replace(diagonal=sweep.diagonal - columns.start)
-            cursor[kernel.VISIT] = 0
+            cursor[kernel.VISIT], part = 0, mix(part)
             while cursor[kernel.VISIT] < len(part):
                 kernel.scan(self.rule, plan.pairing, shelf, part, work, catch, scratch)
                 threads.check_cancelled()

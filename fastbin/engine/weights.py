@@ -10,7 +10,7 @@ from fastbin.bits.rows import frozen, pack_flags
 from fastbin.errors import FastbinError
 from fastbin.kernels.terms import CHANNEL, FRESH, Terms
 
-_LEAST_UNITS = 1 << 12  # A rounded weight keeps at least this many steps.
+_LEAST_UNITS = 1 << 20  # A rounded weight keeps at least this many steps.
 
 
 def scale(weights: np.ndarray, total: float, finest: bool = False) -> tuple[np.ndarray, float]:

@@ -10,6 +10,8 @@ from functools import cache
 from numbers import Real
 from typing import Any, TypeVar
 
+import numpy as np
+
 from fastbin.errors import FastbinError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -80,12 +82,17 @@ class Measure:
     parameters: tuple[float, ...] = ()
     undefined: float | None = None
     root: bool = False
+    declared_symmetric: bool | None = None
     embed: Callable[[Any], Any] | None = field(default=None, compare=False)
     """Turns each input into the numeric columns that are compared."""
 
     @property
     def name(self) -> str:
         return self.coefficient.name
+
+    @property
+    def is_gower(self) -> bool:
+        return self.coefficient.built_in and self.name == "gower"
 
     @property
     def has_distance(self) -> bool:
@@ -99,13 +106,15 @@ class Measure:
     def presence_only(self) -> bool:
         """Whether rows that share no set column have nothing in common, as under Jaccard."""
         entry = self.coefficient
-        return self.has_similarity and not entry.counts_absences and entry.name != "gower"
+        return self.has_similarity and not entry.counts_absences and not self.is_gower
 
     @property
     def symmetric(self) -> bool:
         """Whether (x, y) always scores as (y, x). A user's function is tried on sample counts."""
         if self.coefficient.built_in:
             return self.coefficient.symmetric or len(set(self.parameters)) == 1
+        if self.declared_symmetric is not None:
+            return self.declared_symmetric
         from fastbin.measures.scorer import is_symmetric
 
         return is_symmetric(self)
@@ -114,7 +123,7 @@ class Measure:
     def monotone(self) -> bool:
         entry = self.coefficient
         default = self.undefined == entry.undefined
-        return entry.monotone and (default or self.undefined == entry.range[0] == 0)
+        return entry.monotone and (default or (self.undefined == 0 and not entry.counts_absences))
 
     @property
     def options(self) -> dict[str, Any]:
@@ -198,11 +207,12 @@ def _with(base: Measure, options: dict[str, Any]) -> Measure:
     entry = base.coefficient
     values = dict(zip(entry.defaults, base.parameters))
     known = [*values, *(() if entry.gap else ("undefined", "root"))]
+    known += [] if entry.built_in else ["symmetric"]
     for name, value in options.items():
         if name not in known:
             takes = ", ".join(known) or "none"
             raise FastbinError(f"{entry.name} has no parameter {name!r}; it takes {takes}")
-        if not isinstance(value, Real) and not (name == "undefined" and value is None):
+        if not isinstance(value, Real | np.bool_) and not (name == "undefined" and value is None):
             raise TypeError(f"{name} must be a number, not {value!r}")
         if name == "p" and value == math.inf:
             return replace(_parse("chebyshev"), embed=base.embed)
@@ -215,6 +225,9 @@ def _with(base: Measure, options: dict[str, Any]) -> Measure:
         parameters=tuple(float(options.get(name, value)) for name, value in values.items()),
         undefined=entry.undefined if undefined is None else float(undefined),
         root=bool(options.get("root", base.root)),
+        declared_symmetric=bool(options["symmetric"])
+        if "symmetric" in options
+        else base.declared_symmetric,
     )
 
 
@@ -223,7 +236,7 @@ def measure(metric: Any, **options: Any) -> Measure:
 
     `undefined` is the similarity given to 0/0. `root=True` makes the distance sqrt(1 - s).
     Your function is compiled by Numba. Its distance is 1 - s, and if it returns (numerator,
-    denominator) that is rounded only once.
+    denominator) that is rounded only once. `symmetric` says whether b and c can be exchanged in it.
 
     >>> measure("tversky", alpha=0.3, beta=0.7)
     measure('tversky', alpha=0.3, beta=0.7)
@@ -236,12 +249,11 @@ def measure(metric: Any, **options: Any) -> Measure:
         base = metric.as_measure()
     elif callable(metric):
         function = getattr(metric, "py_func", metric)
-        try:
-            inspect.signature(function).bind(*"abcd")
-        except (TypeError, ValueError):
-            raise TypeError("a metric function takes the four counts (a, b, c, d)") from None
-        name = getattr(function, "__name__", "custom")
-        base = Measure(Coefficient(name, function, monotone=False, built_in=False))
+        if not inspect.isfunction(function) or len(inspect.signature(function).parameters) != 4:
+            raise TypeError(
+                "a metric function is a def or lambda of just the four counts (a, b, c, d)"
+            )
+        base = Measure(Coefficient(function.__name__, function, monotone=False, built_in=False))
     else:
         raise TypeError(f"a metric is a name, a measure or a function, not {metric!r}")
     return _with(base, options) if options else base

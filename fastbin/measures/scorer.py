@@ -86,7 +86,7 @@ def _as_ratio(entry: Coefficient) -> Any:
     def guarded(a: float, b: float, c: float, d: float) -> Any:
         try:
             numerator, denominator = as_pair(a, b, c, d)
-            return float(numerator), float(denominator)
+            return 1.0 * numerator, 1.0 * denominator
         except Exception:  # A scorer has no way to raise, and must not leave its strip unwritten.
             return math.nan, 1.0
 
@@ -104,9 +104,10 @@ def is_symmetric(measure: Measure) -> bool:
 
 @cache
 def _is_symmetric(entry: Coefficient) -> bool:
-    """Bit for bit, on counts of every size, whole and not."""
+    """Up to rounding, on counts of every size, whole and not."""
     random = np.random.default_rng(0)
-    samples = random.random((3000, 4)) * 4.0 ** random.integers(0, 8, (3000, 1))
+    samples = 2.0 ** random.uniform(-2, 14, (3000, 4))
+    samples[:1500] = random.random((1500, 4)) * 4.0 ** random.integers(0, 8, (1500, 1))
     samples[500:] = np.floor(samples[500:])
     formula = _formula(entry)
     one, other = ([formula(*row) for row in samples[:, o]] for o in ([0, 1, 2, 3], [0, 2, 1, 3]))
