@@ -122,6 +122,37 @@ def test_defaults_survive_label_noise(n, truth):
         assert abs(cuts[:, None] - truth).min(axis=0).max() < max(0.002, 10 / n)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n, step", [(4000, 1), (40_000, 1), (4000, 10)])
+@pytest.mark.parametrize("truth", [[40], [30, 60], [30, 50, 70]])
+def test_defaults_survive_label_noise_on_repeated_values(n, step, truth):
+    random, k = np.random.default_rng(n), len(truth) + 1
+    ages = random.integers(10, 90, (n, 2)) // step * step
+    wrong = (random.random(n) < 0.05) * random.integers(1, k, n)
+    y = (np.searchsorted(truth, ages[:, 0], "right") + wrong) % k
+    cuts, useless = Discernibility().fit(ages, y).cuts_
+    assert set(cuts) >= {cut - step / 2 for cut in truth}
+    assert len(cuts) <= 6
+    assert not len(useless)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "model, counts, cuts",
+    [
+        (Discernibility(), [(990, 10), (990, 10), (10, 990)], [1.5]),
+        (Discernibility(noise=0), [(990, 10), (990, 10), (10, 990)], []),
+        (Discernibility(1), [(990, 10), (990, 10), (10, 990)], []),
+        (Discernibility(), [(990, 10), (10, 990)], []),
+        (Discernibility(), [(900, 100), (500, 500), (100, 900)], []),
+        (Discernibility(), [(990, 10), (990, 10), (10, 990), (0, 1000)], [2.5]),
+    ],
+)
+def test_a_rare_class_counts_unless_it_looks_like_noise(model, counts, cuts):
+    x, y = np.divmod(np.repeat(np.arange(np.size(counts)), np.ravel(counts)), 2)
+    assert listed(model.fit(x[:, None], y)) == [cuts]
+
+
 def test_default_finds_a_rare_class_and_ignores_a_stray_one():
     X, y = noisy(10_000, [0.04], 0, noise=0)
     y[np.argmax(X)] = 7
@@ -172,11 +203,12 @@ def test_scikit_learn_conventions(method):
     [
         (Discernibility(0), [0, 1], "min_samples"),
         (Discernibility(2.5), [0, 1], "min_samples"),
+        (Discernibility(noise=5), [0, 1], "noise"),
         (ChiMerge(alpha=5), [0, 1], "alpha"),
         (ChiMerge(max_intervals=0), [0, 1], "max_intervals"),
         (Chi2(-1), [0, 1], "delta"),
         (MDLP(), None, "KBinsDiscretizer"),
-        (MDLP(), [0], "2 rows but 1 labels"),
+        (MDLP(), [0], "one per row"),
         (MDLP(), [None, None], "no row has a class"),
     ],
 )

@@ -14,6 +14,8 @@ from fastbin.errors import FastbinError
 from fastbin.kernels.jit import inline, kernel
 from fastbin.spelling import some
 
+_CLEAN_ROWS = 200  # With 5% label noise, one stretch in 28,000 of this length has no wrong label.
+
 
 class Discernibility(Discretizer):
     """Merge neighbouring intervals that hold the same set of classes, and then the small ones.
@@ -27,6 +29,10 @@ class Discernibility(Discretizer):
     rows, or half the rarest class if that is less. Classes smaller than the square root of the
     number of rows do not count as the rarest.
 
+    Where values repeat, wrong labels put every class at every value. So a class with under the
+    share `noise` of a stretch of values is left out of its set, unless the column shows that its
+    labels are clean. `noise=0` or `min_samples=1` counts every row.
+
     >>> X, y = [[1], [2], [3], [4], [5], [6], [7]], list("aabaabb")
     >>> Discernibility(min_samples=1).fit(X, y).cuts_
     [array([2.5, 3.5, 5.5])]
@@ -34,8 +40,11 @@ class Discernibility(Discretizer):
     [array([3.5, 5.5])]
     """
 
-    def __init__(self, min_samples: float | None = None, *, n_jobs: int | None = None) -> None:
+    def __init__(
+        self, min_samples: float | None = None, *, noise: float = 0.1, n_jobs: int | None = None
+    ) -> None:
         self.min_samples = min_samples
+        self.noise = noise
         self.n_jobs = n_jobs
 
     def _find_cuts(self, rows: Labelled) -> list[np.ndarray]:
@@ -45,6 +54,8 @@ class Discernibility(Discretizer):
             raise FastbinError(
                 f"min_samples is a whole number of rows from 1, or a share below 1, not {given!r}"
             )
+        if not (isinstance(self.noise, Real) and 0 <= float(self.noise) < 0.5):
+            raise FastbinError(f"noise is a share from 0 and below 0.5, not {self.noise!r}")
         terms = entropy_terms(len(rows.codes))
 
         def cuts(counts: Counts) -> tuple[np.ndarray, bool]:
@@ -53,8 +64,14 @@ class Discernibility(Discretizer):
                 least = min(n_rows / 10, sizes[sizes**2 >= n_rows].min(initial=n_rows) / 2)
             else:
                 least = min(given, n_rows) if is_count else round(given * n_rows, 6)
-            found = merged_cuts(counts, terms, math.ceil(least), math.sqrt(n_rows) / 2)
-            return found, _hides_a_cut(counts, terms, max(least / 2, math.sqrt(n_rows), 30))
+            edges, hides = _merge_same_classes(counts.below), False
+            if 1 < counts.n_intervals <= n_rows / 4:  # Otherwise too few values repeat.
+                changes = np.flatnonzero(split(counts.below, terms))
+                if least > 1 and not _is_clean(counts, edges):
+                    edges = np.union1d(edges, _beneath_noise(counts, changes, self.noise))
+                reach = max(least / 2, math.sqrt(n_rows), 30)
+                hides = _is_far(counts.below[changes, -1], counts.below[edges, -1], reach)
+            return merged_cuts(counts, terms, math.ceil(least), math.sqrt(n_rows) / 2, edges), hides
 
         found, missed = zip(*self._each_column(rows, cuts))
         if any(missed):
@@ -67,14 +84,20 @@ class Discernibility(Discretizer):
         return list(found)
 
 
-def merged_cuts(counts: Counts, terms: np.ndarray, min_samples: int, tiny: float) -> np.ndarray:
+def merged_cuts(
+    counts: Counts,
+    terms: np.ndarray,
+    min_samples: int,
+    tiny: float,
+    edges: np.ndarray | None = None,
+) -> np.ndarray:
     """Intervals of fewer than `tiny` rows merge in order of size, the others of information.
 
     By information alone, the first large interval would swallow the rest, since its mutual
     information with any tiny neighbour is near 0. By size alone, a long stretch of one class would
     end up in several pieces.
     """
-    edges = _merge_same_classes(counts.below)
+    edges = _merge_same_classes(counts.below) if edges is None else edges
     smallest = 1
     while smallest < min(tiny, min_samples) and len(edges) > 2:
         edges, smallest = _merge_of_size(counts.below, terms, edges, smallest)
@@ -84,12 +107,22 @@ def merged_cuts(counts: Counts, terms: np.ndarray, min_samples: int, tiny: float
     return counts.cuts(_merge_least_informative(counts.below, terms, edges, min_samples)[1:-1])
 
 
-def _hides_a_cut(counts: Counts, terms: np.ndarray, reach: float) -> bool:
-    """Whether equal sets of classes leave no edge within `reach` rows of a cut that MDLP finds."""
-    if counts.n_intervals > len(counts.values) / 4:
-        return False  # Too few values repeat.
-    edges = _merge_same_classes(counts.below)
-    kept, wanted = counts.below[edges, -1], counts.below[split(counts.below, terms), -1]
+def _is_clean(counts: Counts, edges: np.ndarray) -> bool:
+    """Whether the column gives no ground to suspect label noise, which would show all along it."""
+    held = np.diff(counts.below[edges], axis=0)
+    held = held[held[:, -1] >= max(_CLEAN_ROWS, len(counts.values) / 10)]
+    return counts.n_intervals < 3 or bool((held[:, :-1].max(axis=1) == held[:, -1]).any())
+
+
+def _beneath_noise(counts: Counts, changes: np.ndarray, noise: float) -> np.ndarray:
+    """Of the edges where the proportions change, those where the classes above `noise` do."""
+    held = np.diff(counts.below[np.r_[0, changes, counts.n_intervals]], axis=0)
+    sets = held[:, :-1] / held[:, -1:] >= noise
+    return changes[(sets[1:] != sets[:-1]).any(axis=1)]
+
+
+def _is_far(wanted: np.ndarray, kept: np.ndarray, reach: float) -> bool:
+    """Whether some wanted cut has no kept one within `reach` rows."""
     after = np.searchsorted(kept, wanted)
     return bool((np.minimum(kept[after] - wanted, wanted - kept[after - 1]) > reach).any())
 
