@@ -125,3 +125,11 @@ def test_refuses_categories():
     table = fb.Encoder().fit_transform(pd.DataFrame({"x": [0.5, 1.5], "sex": ["m", "f"]}))
     with pytest.raises(ValueError, match="'sex'"):
         CLIQUE().fit(table)
+
+
+@pytest.mark.parametrize("n_values, step", [(2, 1), (3, 10), (5, 1), (7, 0.1), (11, 1), (13, 1)])
+def test_ratings_spread_evenly_over_their_steps_are_no_cluster(n_values, step):
+    X = np.random.default_rng(n_values).integers(n_values, size=(3000, 5)) * float(step)
+    assert CLIQUE().fit(X).clusters_ == []
+    X[:1500, [1, 2, 4]] = 0, step, 0
+    assert [cluster.subspace for cluster in CLIQUE().fit(X).clusters_] == [(1, 2, 4)]

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastbin.bits.matrix import BitMatrix
 from fastbin.bits.numbers import all_numeric, pack_or_keep
 from fastbin.cluster.answers import keep_answered
-from fastbin.cluster.grid import Grid, Level, equal_edges
+from fastbin.cluster.grid import Grid, Level, equal_edges, even_shares
 from fastbin.cluster.points import in_layout
 from fastbin.cluster.subspaces import MARGIN, Found, connected, distinct
 from fastbin.engine.threads import Progress
@@ -161,7 +161,7 @@ class CLIQUE(ClusterMixin, BaseEstimator):
         grid = Grid(numbers, self.edges_, self.n_jobs)
         threshold = round(self.density_ * len(numbers), 6)
         levels = list(grid.dense_levels(threshold, self.max_candidates, self.progress))
-        chosen = self._choose(grid, levels, threshold)
+        chosen = self._choose(grid, levels, even_shares(numbers, self.edges_), threshold)
         names, places = table.columns or [f"x{at}" for at in range(table.shape[1])], kept.positions
         self.clusters_ = [SubspaceCluster(*cluster[:2], grid, names, places) for cluster in chosen]
         self.labels_, self.incomplete_ = kept.spread(self._label(grid)), kept.incomplete
@@ -191,13 +191,15 @@ class CLIQUE(ClusterMixin, BaseEstimator):
         by_chance = np.ceil(pdtrik(1 - 0.01 / n_cells, n_rows * even))
         return float(max(even * (2 if n_columns > 1 else MARGIN), by_chance / n_rows))
 
-    def _choose(self, grid: Grid, levels: list[Level], threshold: float) -> list[Found]:
+    def _choose(
+        self, grid: Grid, levels: list[Level], shares: np.ndarray, threshold: float
+    ) -> list[Found]:
         if self.prune:
-            chosen = list(distinct(grid, levels, threshold))
+            chosen = list(distinct(grid, levels, shares, threshold))
             if chosen or self.density is None:
                 return chosen
             levels = levels[-1:]
-        found = [cluster for level in levels for cluster in connected(grid, level)]
+        found = [cluster for level in levels for cluster in connected(grid, level, shares)]
         if self.prune:
             found = [each for each in found if len(each.cells) < grid.n_intervals**each.dimension]
         return sorted(found, key=lambda cluster: (-cluster.dimension, -cluster.size))

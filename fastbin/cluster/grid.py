@@ -43,6 +43,25 @@ def equal_edges(numbers: np.ndarray, n_intervals: int) -> np.ndarray:
     return edges
 
 
+def even_shares(numbers: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Each unit's share of evenly spread rows.
+
+    A column of a few equal steps, such as a rating, can fill only some intervals, or has two
+    steps in one and a single step in the next.
+    """
+    n_intervals = edges.shape[1] - 1
+    shares = np.full((len(edges), n_intervals), 1 / n_intervals)
+    for column, own, share in zip(numbers.T, edges, shares):
+        if len(np.unique(column[: 100 * n_intervals])) > 4 * n_intervals:
+            continue
+        values = np.unique(column[~np.isnan(column)])
+        steps = np.diff(values)
+        if len(steps) and np.allclose(steps, steps[0] if len(steps) > 1 else 1, 1e-3, 0):
+            held = np.bincount(np.searchsorted(own[1:-1], values, "right"), minlength=n_intervals)
+            share[:] = np.maximum(held, 1) / len(values)
+    return shares.ravel()
+
+
 @kernel
 def _extremes(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     low, high = np.full(numbers.shape[1], np.inf), np.full(numbers.shape[1], -np.inf)

@@ -23,12 +23,15 @@ class Found(NamedTuple):
         return self.cells.shape[1]
 
 
-def _even_share(grid: Grid, cells: np.ndarray) -> float:
-    return len(cells) * (MARGIN / grid.n_intervals) ** cells.shape[1]
+def _even_shares(shares: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return (MARGIN * shares)[cells].prod(axis=1)
 
 
-def connected(grid: Grid, level: Level, least_score: float = -np.inf) -> Iterator[Found]:
-    even = grid.n_rows * _even_share(grid, level.cells[:1])
+def connected(
+    grid: Grid, level: Level, shares: np.ndarray, least_score: float = -np.inf
+) -> Iterator[Found]:
+    """`shares` holds each unit's share of evenly spread rows."""
+    even = grid.n_rows * _even_shares(shares, level.cells)
     excess = np.maximum(level.counts, even)
     members = grid.components(level)
     scores = np.bincount(members, excess * np.log(excess / even) - excess + even)
@@ -39,18 +42,20 @@ def connected(grid: Grid, level: Level, least_score: float = -np.inf) -> Iterato
         yield Found(cells[starts[at] : starts[at + 1]], int(sizes[at]), scores[at])
 
 
-def distinct(grid: Grid, levels: list[Level], threshold: float) -> Iterator[Found]:
+def distinct(
+    grid: Grid, levels: list[Level], shares: np.ndarray, threshold: float
+) -> Iterator[Found]:
     """Best first, the clusters that still stand out among the rows that no better one holds.
 
     A copy of a better cluster in another subspace is left with little but the background. An
     unrelated cluster that shares rows with it keeps its share of those that remain.
     """
     by_chance = np.log(len(grid.units))
-    found = [cluster for level in levels for cluster in connected(grid, level, by_chance)]
+    found = [cluster for level in levels for cluster in connected(grid, level, shares, by_chance)]
     free, n_free = grid.everyone, grid.n_rows
     for cluster in sorted(found, key=lambda cluster: -cluster.score):
         cells, size = cluster.cells, cluster.size
-        even = _even_share(grid, cells)
+        even = _even_shares(shares, cells).sum()
         excess = size / grid.n_rows - even
         needed = max(int(threshold * len(cells)) + 1, size / 3, n_free * (even + excess / 2))
         if excess > 0 and needed <= n_free and needed <= (left := grid.count(cells, free).sum()):
