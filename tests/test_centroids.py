@@ -109,6 +109,13 @@ def test_kmeans_on_numbers_is_scikit_learns():
     assert scaled.labels_.tolist() == by_hand.labels_.tolist()
 
 
+@pytest.mark.parametrize("max_iter", [2, 300])
+def test_kmeans_on_numbers_is_the_same_on_any_threads(max_iter):
+    X = np.random.default_rng(0).normal(size=(5000, 3))
+    fits = [KMeans(9, max_iter=max_iter, random_state=0, n_jobs=n).fit(X) for n in (1, 2, 5)]
+    assert len({(fit.cluster_centers_.tobytes(), fit.inertia_) for fit in fits}) == 1
+
+
 def test_kmeans_counts_each_column_of_a_table_alike():
     bits = fb.Encoder(**SURVEY).fit_transform(survey())
     model = KMeans(2, n_init=10, random_state=0).fit(bits)
@@ -314,3 +321,13 @@ def test_seeding_from_a_sample_still_finds_rare_rows(monkeypatch):
     assert sorted(np.bincount(KModes(3, n_init=1, random_state=0).fit_predict(X)))[:2] == [1, 1]
     X, truth = planted(4000, 80, 3)
     assert fb.cluster.agreement(KMeans(3, n_init=3, random_state=0).fit(X), truth) == 1
+
+
+def test_kmeans_keeps_small_centres_beside_a_far_row():
+    centres = KMeans(2, random_state=0).fit([[1e18, 1], [1, 2], [3, 4]]).cluster_centers_
+    assert sorted(centres.tolist()) == [[2, 3], [1e18, 1]]
+
+
+def test_kmeans_does_not_count_numeric_rows_of_no_weight():
+    with pytest.raises(ValueError, match="only 2 distinct rows"):
+        KMeans(3).fit([[0.1, 0.3], [0.2, 0.3], [5, 5]], sample_weight=[1, 1, 0])

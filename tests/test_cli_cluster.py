@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -127,3 +128,26 @@ def test_refusals_write_nothing(survey, options, message, tmp_path, monkeypatch)
     result = run(*survey, "-q", *options.split())
     assert result.exit_code and message in result.stderr and len(result.stderr.splitlines()) == 1
     assert not result.stdout and [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_gmm_finds_clusters_in_small_units(blobs):
+    def fit():
+        result = run(*blobs, "--method=gmm", "-k1-3", "--json", "-o", blobs[0].with_stem("out"))
+        return json.loads(result.stdout)
+
+    large, table = fit(), pd.read_csv(blobs[0])
+    table[["x", "y"]] *= 1e-6
+    table.to_csv(blobs[0], index=False)
+    small = fit()
+    assert (small["clusters"], small["rand"]) == (large["clusters"], large["rand"]) == (2, 1)
+    assert small["bic"] == pytest.approx(large["bic"] + 800 * np.log(1e-6), abs=1)
+
+
+def test_gmm_refuses_more_clusters_than_distinct_rows(tmp_path):
+    (tmp_path / "in.csv").write_text("x,y\n" + "0.5,1.5\n2.5,3.5\n4.5,0.5\n" * 5)
+    assert "only 3 distinct rows" in run(tmp_path / "in.csv", "--method=gmm", "-k4").stderr
+
+
+def test_a_range_of_k_warns_once(survey):
+    with warnings.catch_warnings(action="always"):
+        assert run(*survey, "--method=mixture", "-k1-3").stderr.count("warning:") == 1

@@ -3,6 +3,7 @@
 import re
 import sys
 import warnings
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -107,7 +108,8 @@ def cluster(
         drawn = "dendrogram" in kinds or (plot and not kinds and len(bits) <= 2000)
         given["compute_full_tree"] = bool(drawn or "tree" in given)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: run.note(f"warning: {message}")
+        note_once = cache(run.note)  # Each k of a range would repeat the same warning.
+        warnings.showwarning = lambda message, *_, **__: note_once(f"warning: {message}")
         model = methods.fit(method, bits, given, run)
         _write_labels(output, bits, model)
         run.summary.update(method=method, output=output)
@@ -153,7 +155,7 @@ def _summarise(bits: "BitMatrix", model: Any, run: Run) -> None:
     left_out = f", {noise:,} noise" * (noise > 0) + f", {incomplete:,} incomplete" * (
         incomplete > 0
     )
-    run.note(f"{k:,} cluster{'s' * (k != 1)} in {n_rows:,} rows{left_out}")
+    run.note(f"{k:,} cluster{'s' * (k != 1)} in {n_rows:,} row{'s' * (n_rows != 1)}{left_out}")
     rules = [each.description for each in getattr(model, "clusters_", ())]
     lines = [
         (label, size, rules[label] if rules else ", ".join(map(str, traits)))

@@ -24,9 +24,9 @@ class Method(NamedTuple):
 
 
 def _gaussian_mixture(k: int, **options: Any) -> Any:
-    from sklearn.mixture import GaussianMixture
+    from fastbin.cli.gaussian import Gaussians
 
-    return GaussianMixture(k, **{"n_init": _STARTS} | options)
+    return Gaussians(k, **{"n_init": _STARTS} | options)
 
 
 _PAIRS, _ROUNDS = ("metric", "min_shared", "min_answered"), ("n_init", "max_iter", "seed")
@@ -133,6 +133,4 @@ def fit(method: str, bits: "BitMatrix", given: dict[str, Any], run: Run) -> Any:
     bic, model = min(scored, key=lambda pair: pair[0])
     if hasattr(model, "bic"):
         run.summary["bic"] = bic
-    if method == "gmm":
-        model.labels_ = model.predict(rows)
     return model

@@ -13,7 +13,7 @@ from fastbin.cluster.lloyd import Fit, Rounds, lloyd, seed, too_many_clusters, t
 from fastbin.cluster.points import collapse, line_weights
 from fastbin.cluster.space import Space
 from fastbin.engine.threads import Progress
-from fastbin.host import require_memory, thread_count
+from fastbin.host import require_memory
 
 
 class KMeans(TransformerMixin, NearestCentre):
@@ -106,16 +106,17 @@ class KMeans(TransformerMixin, NearestCentre):
             random_state=self.random_state,
             copy_x=False,
         )
-        with warnings.catch_warnings(), threadpool_limits(thread_count(self.n_jobs), "openmp"):
+        # Its sums round differently on each number of threads, which can move a row that ties.
+        with warnings.catch_warnings(), threadpool_limits(1):
             warnings.simplefilter("ignore", exceptions.ConvergenceWarning)
             model.fit(space.numbers * units, sample_weight=space.row_weights.copy())
         labels = model.labels_.astype(np.int64)
-        if not np.bincount(labels, minlength=k).all():
-            n_distinct = len(np.unique(space.numbers, axis=0))
+        if not np.bincount(labels, space.row_weights, k).all():
+            n_distinct = len(np.unique(space.numbers[space.row_weights > 0], axis=0))
             if n_distinct < k:
                 raise too_many_clusters(k, n_distinct)
         centres, converged = (model.cluster_centers_ / units).T, model.n_iter_ < self.max_iter
-        # Its sums round differently on each number of threads. Ours do not.
+        # It centres the columns first, which costs small values their digits beside a far one.
         means = space.means_of(labels, k)
         if np.allclose(means, centres, rtol=0, atol=1e-12 * np.abs(centres).max()):
             centres = means
