@@ -127,3 +127,23 @@ def test_the_worked_example(tmp_path):
     assert done.stdout.count("medoid") == 4 and float(done.stdout.split()[-1]) > 0.9
     assert "gardens + newspaper" in (tmp_path / "named_households.csv").read_text()
     assert len(list(tmp_path.glob("*.png"))) == 2
+
+
+def test_pictures_and_profiles_take_a_learnt_metric(ax):
+    X, y = [["red", 1.5], ["red", 2.5], ["tan", 9.5], ["tan", 7.5]], [0, 0, 1, 1]
+    vdm = fb.VDM(p=1).fit(X, y)
+    np.testing.assert_allclose(
+        plot.heatmap(X, y, vdm, ax=ax).images[0].get_array(), fb.cdist(X, X, vdm)
+    )
+    assert plot.k_distance(X, 2, vdm, ax=ax).lines[-1].get_ydata().tolist() == [1, 1, 2, 2]
+    assert plot.distance_histogram(X, vdm, ax=ax).get_xlabel() == "VDM distance"
+    mean = fb.cluster.silhouette_score(X, y, vdm)
+    assert f"mean {mean:.2f}" in plot.silhouettes(X, y, vdm, ax=ax).get_title("left")
+    numbers = np.array([[0.5], [1.5], [4.5], [9.5]])
+    vdm = fb.VDM().fit(numbers, [0, 0, 0, 1])
+    assert [each.medoid for each in fb.cluster.profile(numbers, [0, 0, 0, 1], vdm)] == [1, 3]
+
+
+def test_dendrogram_says_how_to_get_a_whole_tree():
+    with pytest.raises(fb.FastbinError, match="compute_full_tree"):
+        plot.dendrogram(fb.cluster.AGNES(distance_threshold=0.5).fit(PATIENTS))

@@ -121,3 +121,18 @@ def test_traits_speak_of_the_tables_own_columns():
 def test_profile_of_one_cluster_or_none():
     assert [t.column for t in profile([[1, 1, 0], [0, 1, 0]], [0, 0])[0].traits] == [1, 0]
     assert str(profile([[1, 0]], [-1])) == "rows in no cluster: 1"
+
+
+def test_classes_of_minus_one_and_one_count_on_either_side():
+    signs = [-1, -1, 1, 1]
+    assert agreement(signs, signs) == agreement(signs, [0, 0, 1, 1]) == 1
+    with pytest.raises(ValueError, match="4 labels but 3 in the reference"):
+        agreement(signs, signs[:3])
+
+
+def test_a_trait_of_a_cut_column_names_the_cut():
+    kinds = np.repeat([0, 1, 2], [20, 20, 40])
+    table = pd.DataFrame({"age": np.arange(80) + 0.5})
+    bits = fb.Encoder(discretizer=fb.discretize.MDLP()).fit_transform(table, kinds)
+    texts = [cluster.traits[0].text for cluster in profile(bits, kinds)]
+    assert texts == ["age < 20", "age < 40", "age ≥ 40"]

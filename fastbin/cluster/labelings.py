@@ -67,12 +67,20 @@ def _pairs(sizes: np.ndarray) -> int:
     return int((sizes * (sizes - 1) // 2).sum())
 
 
+def _classes_or_clusters(labels: Any, noise: bool) -> Labeling:
+    """Clusters are numbered from 0, so labels of only -1 and 1 are two classes."""
+    labeling = read_labels(labels, None, noise)
+    return read_labels(labels, None, False) if labeling.names == [1] else labeling
+
+
 def count_pairs(labels: Any, reference: Any, noise: bool = True) -> tuple[int, int, int, int]:
     """The pairs of rows together in both, only in `labels`, only in `reference`, and in neither."""
-    x = read_labels(labels, None, noise)
-    y = read_labels(reference, len(x.codes), noise)
-    if y.names == [1]:  # Clusters are numbered from 0, so these are the classes -1 and 1.
-        y = read_labels(reference, len(x.codes), False)
+    x, y = _classes_or_clusters(labels, noise), _classes_or_clusters(reference, noise)
+    if len(x.codes) != len(y.codes):
+        raise FastbinError(
+            f"there are {len(x.codes):,} labels but {len(y.codes):,} in the reference; "
+            "give one per row"
+        )
     known = (x.codes != UNKNOWN) & (y.codes != UNKNOWN)
     if not known.all():
         x, y = x._replace(codes=x.codes[known]), y._replace(codes=y.codes[known])

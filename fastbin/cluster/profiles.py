@@ -102,7 +102,9 @@ def profile(
             metric = pose(bits).measure if bits.n_bits else "euclidean"
         how, ranged = measure(metric), bits
         how.require("distance")
-        if bits.numbers is not None and bits.groups is None and how.embed is None:
+        if how.embed:
+            ranged, how = how.embed(X), how.without_embedding()
+        elif bits.numbers is not None and bits.groups is None:
             ranged = with_ranges(bits, bits)[0]  # Over all the rows, not each cluster's own.
         each = (rows[medoid(ranged[rows], how, w, n_jobs)] for rows in members)
         centres = [int(row) for row in reporting(each, len(members), progress)]

@@ -1,5 +1,6 @@
 """What sets a cluster apart: the columns on which it differs most from the other clustered rows."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from fastbin.bits.groups import Group
 from fastbin.bits.matrix import BitMatrix
 from fastbin.bits.rows import chunks
 from fastbin.cluster.space import Space
+
+_LOWER_EDGE = re.compile(r"\[([-+.\de]+), (?:[-+.\de]+|inf)\)")  # Of a level made by a discretiser.
 
 
 class Trait(NamedTuple):
@@ -61,6 +64,9 @@ def _describe(group: Group, step: int, raised: bool) -> str:
     if group.kind == "nominal":
         return f"{name} {'=' if raised else '≠'} {levels[step]}"
     rank = min(step + raised, len(levels) - 1)
+    above = str(levels[min(step + 1, len(levels) - 1)])
+    if group.kind == "ordinal" and (cut := _LOWER_EDGE.fullmatch(above)):
+        return f"{name} {'≥' if raised else '<'} {cut[1]}"
     at_end = group.kind == "symmetric" or rank in (0, len(levels) - 1)
     return f"{name} {'=' if at_end else '≥' if raised else '≤'} {levels[rank]}"
 

@@ -48,7 +48,7 @@ def silhouettes(
     >>> silhouettes([[1, 1, 0], [0, 0, 1], [1, 0, 0]], [0, 1, 0]).get_xlabel()
     'silhouette (Jaccard distance)'
     """
-    bits, name = style.rows_and_measure(X, metric, 2)
+    bits, metric, name = style.rows_and_measure(X, metric, 2)
     labeling = read_labels(labels, len(bits))
     labeling.codes[find_incomplete(bits)] = NOISE
     sizes, rows = labeling.sizes, np.flatnonzero(labeling.codes >= 0)

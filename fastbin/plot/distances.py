@@ -31,7 +31,7 @@ def distance_histogram(
     >>> distance_histogram([[1, 1, 0], [0, 0, 1], [1, 0, 0]]).get_xlabel()
     'Jaccard distance'
     """
-    bits, name = style.rows_and_measure(X, metric, 2)
+    bits, metric, name = style.rows_and_measure(X, metric, 2)
     n_pairs = len(bits) * (len(bits) - 1) // 2
     sample = max_pairs if n_pairs > max_pairs else None
     counts, edges = histogram(bits, metric=metric, bins=bins, sample=sample, w=w)
@@ -68,7 +68,7 @@ def k_distance(
     >>> k_distance([[1, 1, 0], [0, 0, 1], [1, 0, 0]], 2).lines[0].get_ydata().tolist()
     [0.5, 0.5, 1.0]
     """
-    bits, name = style.rows_and_measure(X, metric, 2)
+    bits, metric, name = style.rows_and_measure(X, metric, 2)
     if len(incomplete := find_incomplete(bits)):  # As in DBSCAN, they are nobody's neighbours.
         bits = bits[np.delete(np.arange(len(bits)), incomplete)]
     if k > len(bits):

@@ -93,7 +93,7 @@ def heatmap(
     >>> heatmap([[1, 1, 0], [0, 0, 1], [1, 0, 0]], [0, 1, 0]).images[0].get_array().shape
     (3, 3)
     """
-    bits, name = style.rows_and_measure(X, metric)
+    bits, metric, name = style.rows_and_measure(X, metric)
     labeling = read_labels(np.zeros(len(bits), int) if labels is None else labels, len(bits))
     rows, left_out = _choose(labeling, max_rows, len(bits) <= max_rows)
     distances = cdist(bits[rows], metric=metric, w=w)

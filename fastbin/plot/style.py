@@ -9,8 +9,9 @@ from matplotlib import colormaps, font_manager, rcParams
 from matplotlib.axes import Axes
 
 from fastbin.bits.matrix import BitMatrix
-from fastbin.engine.problem import operand, pose
+from fastbin.engine.problem import pose
 from fastbin.errors import FastbinError
+from fastbin.measures import measure
 
 INK, FAINT, ACCENT = "#2b5d8a", "#b8b8b8", "#c4432b"
 _COLOURS = [colormaps["tab10"](at) for at in (0, 1, 2, 3, 4, 5, 6, 8, 9)]  # Grey is for the rest.
@@ -87,11 +88,12 @@ def cluster_name(label: Any, size: int) -> str:
     return f"{short(label, 30) if isinstance(label, str) else f'cluster {label}'} (n={size:,})"
 
 
-def rows_and_measure(X: Any, metric: Any, least: int = 1) -> tuple[BitMatrix, str]:
-    """The input, read so that a sample keeps the whole's ranges, and the distance's name."""
-    bits = operand(X, metric)
-    problem = pose(bits, None, metric)
+def rows_and_measure(X: Any, metric: Any, least: int = 1) -> tuple[BitMatrix, Any, str]:
+    """The input, read so that a sample keeps the whole's ranges, its metric, and its name."""
+    problem = pose(X, None, metric)
+    bits, name = problem.y, problem.measure.name.capitalize()
     if len(bits) < least:
         raise FastbinError(f"this picture needs at least {least} rows, not {len(bits)}")
-    name = problem.measure.name.capitalize()
-    return bits if problem.measure.embed else problem.y, f"{name} distance"
+    if metric is not None and measure(metric).embed:  # The rows are already what it compares.
+        metric, name = problem.measure, "VDM"
+    return bits, metric, f"{name} distance"

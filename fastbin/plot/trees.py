@@ -31,7 +31,9 @@ def dendrogram(
         ids = rows if ids is None else np.asarray(ids, object)[rows]
         threshold = tree.distance_threshold if threshold is None else threshold
         n_clusters, tree = tree.labels_.max() + 1, tree.linkage_matrix_
-        if threshold is None and tree is not None and 1 < n_clusters <= len(tree):
+        if tree is None:
+            raise FastbinError("this AGNES kept no whole tree; fit it with compute_full_tree=True")
+        if threshold is None and 1 < n_clusters <= len(tree):
             threshold = tree[len(tree) - n_clusters :, 2][:2].mean()
     merges = np.asarray(tree, np.float64)
     if merges.ndim != 2 or merges.shape[1] != 4 or not len(merges) or max_leaves < 2:
