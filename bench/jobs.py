@@ -58,33 +58,35 @@ def two_workers():
         yield client
 
 
+def _killed(line, after):
+    with subprocess.Popen([*FASTBIN, *line.split(), "-q"]) as process:
+        try:
+            assert process.wait(after) == 0
+        except subprocess.TimeoutExpired:
+            process.kill()
+    return process.returncode != 0
+
+
 @show
 def kills():
     """Twenty SIGKILLs at random moments, spread over three kinds of job."""
-    molecules(300_000), molecules(25_000, "some.fastbin")
-    lines = [
-        "knn molecules.fastbin -k 30 -o {}.parquet",
-        "within molecules.fastbin --min-similarity 0.4 --memory 400MB -o {}.csv",
-        "matrix some.fastbin -o {}.npy",
-    ]
-    chance, count = random.Random(0), 0
-    while count < 20:
-        for line in lines:
-            whole, broken = (line.format(name).split()[-1] for name in ("whole", "broken"))
-            if not Path(whole).exists():
-                print(f"  unbroken: {run(line.format('whole'))['seconds']:.1f} s for {line}")
-            began, earlier = time.monotonic(), count
-            while True:
-                with subprocess.Popen([*FASTBIN, *line.format("broken").split(), "-q"]) as process:
-                    try:
-                        assert process.wait(chance.uniform(0.5, 5) if count < 20 else None) == 0
-                        break
-                    except subprocess.TimeoutExpired:
-                        process.kill()
-                        count += 1
-            assert same_bytes(whole, broken, shallow=False)
-            os.remove(broken)
-            print(f"  {count - earlier} kills, {time.monotonic() - began:.1f} s, the same bytes")
+    molecules(100_000), molecules(20_000, "some.fastbin")
+    chance = random.Random(0)
+    for line, suffix, wanted in (
+        ("knn molecules.fastbin -k 50", "parquet", 7),
+        ("within molecules.fastbin --min-similarity 0.38 --memory 500MB", "csv", 7),
+        ("matrix some.fastbin", "npy", 6),
+    ):
+        seconds, count = run(f"{line} -o whole.{suffix}")["seconds"], 0
+        while count < wanted:
+            while _killed(
+                f"{line} -o broken.{suffix}",
+                chance.uniform(1, 2 + seconds / 3) if count < wanted else None,
+            ):
+                count += 1
+            assert same_bytes(f"whole.{suffix}", f"broken.{suffix}", shallow=False)
+            os.remove(f"broken.{suffix}")
+        print(f"  {count} kills, and the same bytes: {line} ({seconds:.1f} s unbroken)")
 
 
 @show
@@ -160,9 +162,9 @@ def _join(bits, **options):
 @show
 def checkpoints():
     """A join and a matrix written to disk, with and without checkpoints, best of three."""
-    bits = molecules(400_000)
+    bits = molecules(1_000_000)
     for name, job in {
-        "join of 400,000": partial(fb.within, bits, min_similarity=0.7, out="pairs.parquet"),
+        "join of 1,000,000": partial(fb.within, bits, min_similarity=0.7, out="pairs.parquet"),
         "matrix of 20,000": partial(fb.cdist, bits[:20_000], dtype=np.float32, out="d.npy"),
     }.items():
         rounds = [[_seconds(run, job) for run in (call, without_checkpoints)] for _ in range(3)]

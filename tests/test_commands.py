@@ -8,7 +8,9 @@ import resource
 import signal
 import subprocess
 import sys
+import termios
 import time
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +122,16 @@ def test_progress_off_a_terminal_is_plain_lines(monkeypatch):
     monkeypatch.setattr(running, "_BETWEEN_LINES", 0)
     log = run("matrix x.npy -o d.npy --memory 1MB").stderr
     assert "% done" in log and "\r" not in log
+
+
+def test_progress_on_a_terminal_is_a_bar(monkeypatch):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    monkeypatch.setattr(running, "_FIRST_REPORT", 0)
+    with open(terminal, "w") as log, redirect_stderr(log), open(screen, "rb", 0) as shown:
+        meter = running.Meter()
+        meter(0, 4), meter(1, 4), meter.close()
+        assert b" 25%|" in shown.read(1000)
 
 
 @pytest.mark.parametrize(

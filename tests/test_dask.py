@@ -13,6 +13,7 @@ from test_jobs import TIGHT, assert_same, rows
 import fastbin as fb
 from fastbin.jobs import remote
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 X = rows(6000)
 
@@ -20,6 +21,7 @@ X = rows(6000)
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
+        dask.config.set({"distributed.comm.timeouts.connect": "8s"}),  # To a killed worker.
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,

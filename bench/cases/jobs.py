@@ -39,15 +39,15 @@ def same_pairs(path, pairs):
         equal(table[name].to_numpy(), column)
 
 
-@jobs("join of 400,000 molecules to Parquet, with checkpoints", at_least=1 / 1.05)
+@jobs("join of 1,000,000 molecules to Parquet, with checkpoints", at_least=1 / 1.05)
 def checkpoints():
-    bits, folder = as_bits(fingerprints(400_000)), scratch()
+    bits, folder = as_bits(fingerprints(1_000_000)), scratch()
     join = partial(fb.within, bits, min_similarity=0.7, progress=False)
     return Match(
         partial(join, out=folder / "a.parquet"),
         {"no checkpoints": lambda: without_checkpoints(partial(join, out=folder / "b.parquet"))},
         lambda ours, theirs: equal(ours.read_bytes() == theirs.read_bytes(), True),
-        pairs=400_000**2 / 2,
+        pairs=1e12 / 2,
     )
 
 
