@@ -21,6 +21,7 @@ from fastbin.errors import FastbinError
 from fastbin.host import require_memory
 from fastbin.kernels.jit import kernel
 from fastbin.kernels.scalars import at
+from fastbin.spelling import flag
 
 METHODS = ("single", "complete", "average", "weighted", "ward")
 _BLIND_TO_COPIES = ("single", "complete", "weighted")
@@ -49,9 +50,10 @@ def require_distances(kinds: Kinds, positions: np.ndarray, n_jobs: int | None) -
         pair = tuple(np.flatnonzero(kinds.kind == np.isnan(kinds.gaps).argmax())[:2])
     if pair is not None:
         i, j = sorted(positions[list(pair)].tolist())
+        lower = f", or lower {flag('min_shared')}" if problem.min_shared > 1 else ""
         raise FastbinError(
             f"rows {i} and {j} have no distance (NaN), and a linkage needs every one; leave out "
-            "rows with few answers, as AGNES does below min_answered, or lower min_shared"
+            f"rows with few answers, as a higher {flag('min_answered')} does in AGNES{lower}"
         )
 
 
@@ -137,7 +139,7 @@ def build_tree(
         for part in _batches(np.zeros_like(rows) if components is None else components[rows])
     ]
     largest = max(map(len, batches), default=0)
-    cut = "give AGNES a distance_threshold" if components is None else "lower distance_threshold"
+    cut = f"{'give AGNES a' if components is None else 'lower'} {flag('distance_threshold')}"
     require_memory(
         8 * math.comb(largest, 2),
         f"{method} linkage of {largest:,} {'rows' if components is None else 'connected rows'}",
