@@ -66,6 +66,8 @@ class BitMatrix:
     encoding: str | None = None
     """The JSON of the `Encoder` that made these rows."""
 
+    ndim = 2  # With `shape`, what scikit-learn's ColumnTransformer asks of a result.
+
     def __post_init__(self) -> None:
         self.ids = as_names(self.ids, len(self))
         self.labels = as_names(self.labels, len(self), "labels")
