@@ -15,7 +15,6 @@ from contextlib import chdir, contextmanager
 from filecmp import cmp as same_bytes
 from functools import partial
 from operator import call
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np

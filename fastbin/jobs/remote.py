@@ -23,25 +23,33 @@ from fastbin.jobs.work import Result, Slab, Stage, Unit, Work
 
 log = logging.getLogger(__name__)
 _PER_THREAD = 2  # Tasks sent ahead, so that a worker never waits for the client.
-_TASK_SECONDS = 1.0  # Dask spends some 10 ms on a task, so quick units go several at a time.
+_TASKS_A_SECOND = 50  # In all. Dask spends some 10 ms on each, so units go several at a time.
 _MOST_LOSSES = 5  # Of one unit. More means that the unit is what kills its workers.
 
 
 def _perform(
-    stamp: str, work: Work, x: Slab, y: Slab, stage: Stage, units: list[Unit], most_bytes: int
+    stamp: str,
+    work: Work,
+    x: Slab,
+    y: Slab,
+    stage: Stage,
+    units: list[Unit],
+    share: tuple[float, int],
 ) -> tuple[list[Result], float]:
-    """The results of the first few units, and how much of a task's time or room they took."""
+    """The results of the first few units, and how much of a share of (seconds, bytes) they took."""
+    from distributed import get_worker
+
     if stamp != code_stamp():
         raise FastbinError(
             f"a Dask worker has fastbin {code_stamp()}, but the client has {stamp}; "
             "install the same version on both"
         )
-    compute = work.ready(stage, x, y)
+    compute = work.ready(stage, x, y, get_worker().state.nthreads)
     results, began, n_bytes, load = [], time.perf_counter(), 0, 0.0
     for unit in units:
         results.append(result := compute(unit))
         n_bytes += getattr(result, "nbytes", 0)
-        load = max((time.perf_counter() - began) / _TASK_SECONDS, 2 * n_bytes / most_bytes)
+        load = max((time.perf_counter() - began) / share[0], 2 * n_bytes / share[1])
         if load > 1.5:
             break
     return results, load
@@ -159,6 +167,7 @@ class Workers:
                     del busy[future]
                     future.release()
                     lose(numbers, f"{address} has gone")
+            share = max(1, self._seats.total() / _PER_THREAD / _TASKS_A_SECOND), self._result_bytes
             free = self._seats - Counter(address for _, address in busy.values())
             while waiting and (free := +free):
                 # Tasks shrink toward the end, so that the workers finish together.
@@ -167,7 +176,7 @@ class Workers:
                 ((address, _),) = free.most_common(1)
                 try:
                     inputs = [shipment.at(address) for shipment in self._shipments]
-                    task = *inputs, stage, [units[at] for at in numbers], self._result_bytes
+                    task = *inputs, stage, [units[at] for at in numbers], share
                     future = _submit(self._client, address, _perform, code_stamp(), *task)
                 except (OSError, CancelledError) as error:
                     return lose(numbers, error)

@@ -96,7 +96,7 @@ class Work:
     same: bool
     n_right: int
 
-    def ready(self, stage: Stage, x: Slab, y: Slab, n_jobs: int | None = 1) -> Compute:
+    def ready(self, stage: Stage, x: Slab, y: Slab, n_jobs: int) -> Compute:
         """The stage's function, made once however many threads ask for it."""
         with y.lock:
             if stage not in y.prepared:
