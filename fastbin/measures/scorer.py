@@ -11,6 +11,7 @@
 
 import math
 from functools import cache
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,8 +95,13 @@ def _as_ratio(entry: Coefficient) -> Any:
 
 
 @cache
-def _formula(entry: Coefficient) -> Any:
-    return inline(entry.function) if entry.built_in else _as_ratio(entry)
+def _formula(entry: Coefficient, narrow: bool = False) -> Any:
+    """With `narrow`, its literals are float32: Numba would widen `2 * a` to float64."""
+    if not entry.built_in:
+        return _as_ratio(entry)
+    code = entry.function.__code__
+    literals = tuple(np.float32(c) if narrow and type(c) is int else c for c in code.co_consts)
+    return inline(FunctionType(code.replace(co_consts=literals), entry.function.__globals__))
 
 
 def is_symmetric(measure: Measure) -> bool:
@@ -117,7 +123,7 @@ def _is_symmetric(entry: Coefficient) -> bool:
 @cache
 def compile_scorer(entry: Coefficient, recipe: Recipe) -> Any:
     """The compiled scorer. Kernels call its `address`."""
-    formula, n_parameters = _formula(entry), len(entry.defaults)
+    n_parameters = len(entry.defaults)
     plain, table, numeric = (
         recipe.layout == "plain",
         recipe.layout == "table",
@@ -131,11 +137,23 @@ def compile_scorer(entry: Coefficient, recipe: Recipe) -> Any:
     Sum, Out = from_dtype(np.dtype(recipe.sums)), from_dtype(np.dtype(recipe.out))
     # Rounding an exact float32 quotient is the same as rounding the float64 one.
     narrow = recipe.whole and entry.linear and Out == types.float32 and not (numeric or root)
-    integers = narrow or (cells and Out == types.int64)
-    Real = types.float32 if narrow else types.float64
-    Part = types.int32 if narrow else types.float64
-    # Only unsigned 64-bit integers convert to floats in AVX2 vectors.
-    Count = types.uint64 if Sum == types.int64 else Sum
+    formula = _formula(entry, narrow)
+    # Cells are subtracted in the narrowest float that is exact, since Numba widens every integer
+    # to 64 bits. And only unsigned 64-bit integers convert to floats in AVX2 vectors.
+    integers = cells and Out == types.int64
+    Cell = (
+        types.int64
+        if integers or Sum == types.int64
+        else types.float32
+        if narrow
+        else types.float64
+    )
+    Count = types.uint64 if Cell == types.int64 else Cell
+    Value = types.float64 if root or numeric or cells else Out
+    unscaled, undefined_at = (
+        narrow or integers,
+        NARROW_UNDEFINED if Value == types.float32 else UNDEFINED,
+    )
     scaled = not recipe.whole
 
     def scorer(
@@ -155,55 +173,56 @@ def compile_scorer(entry: Coefficient, recipe: Recipe) -> Any:
         given = cast(constants_at, np.float64)
         unit = given[UNIT] if scaled else 1.0
         parameters = (given[FIRST_PARAMETER], given[SECOND_PARAMETER])[:n_parameters]
-        undefined = cast(at(given, NARROW_UNDEFINED if narrow else UNDEFINED), Real)
+        undefined = cast(at(given, undefined_at), Value)
         if_same, if_not = undefined[2 * complement], undefined[2 * complement + 1]
         if numeric:
             x, y, count = cast(x_at, np.float64), cast(y_at, np.float64), int(given[N_NUMBERS])
             totals = at(y, count * LANES)
             add_gaps(x, y, at(given, NUMBER_WEIGHTS), count, given[FIRST_PARAMETER], size, totals)
+        own, all_known, zero = Cell(ones), Cell(known), Cell(0)
         for lane in range(size):
-            first = sums[lane]
-            if plain:
-                n_a, n_b, n_c = first, Sum(ones - first), Sum(margins[lane] - first)
-                n_d, shared = Sum(known - ones - n_c), Sum(0)
-            elif table:
-                n_b, n_c, n_d = Sum(ones - first), Sum(0), Sum(0)
-                n_a, shared = Sum(known - sums[LANES + lane]), Sum(spare + sums[4 * LANES + lane])
+            first, shared = Cell(sums[lane]), Sum(0)
+            if table:  # For now a is all that was compared.
+                n_a, n_b, n_c, n_d = all_known - Cell(sums[LANES + lane]), own - first, zero, zero
+                shared = Sum(spare + sums[4 * LANES + lane])
+            elif plain:
+                n_a, n_b, n_c = first, own - first, Cell(margins[lane]) - first
+                n_d = (all_known - own) - n_c
             else:
-                n_a, n_b = first, Sum(ones - first - sums[LANES + lane])
-                n_c = Sum(margins[lane] - first - sums[2 * LANES + lane])
-                both = known - margins[step + lane] + sums[3 * LANES + lane]
-                n_d = Sum(both - n_a - n_b - n_c)
+                n_a, n_b = first, own - Cell(Sum(sums[lane] + sums[LANES + lane]))
+                n_c = Cell(margins[lane]) - first - Cell(sums[2 * LANES + lane])
+                lacking = Cell(Sum(margins[step + lane] - sums[3 * LANES + lane]))
+                n_d = all_known - lacking - n_a - n_b - n_c
                 shared = Sum(spare - margins[2 * step + lane] + sums[4 * LANES + lane])
-            if integers:
+            if unscaled:
                 a, b, c, d = n_a, n_b, n_c, n_d
             else:
                 a, b = unit * np.float64(Count(n_a)), unit * np.float64(Count(n_b))
                 c, d = unit * np.float64(Count(n_c)), unit * np.float64(Count(n_d))
-            enough = shared >= 0
+            enough, same = shared >= 0, n_b + n_c == zero
             if numeric:
                 a, b = a + totals[LANES + lane], b + totals[lane]
-                enough = np.float64(shared) + totals[2 * LANES + lane] >= 0
-            if table:  # So far a is all that was compared.
+                enough, same = np.float64(shared) + totals[2 * LANES + lane] >= 0, b == 0
+            if table:
                 a = a - b
             if cells:
                 if not enough:
-                    a = b = c = d = Sum(0)
+                    a = b = c = d = zero
                 out[lane], out[LANES + lane], out[2 * LANES + lane] = a, b, c
                 out[3 * LANES + lane] = d
                 continue
             if any_mismatch:
-                b, c = 1.0 if b + c > 0 else 0.0, 0.0
+                b, c = 0.0 if same else 1.0, 0.0
             if is_distance:
-                value = formula(a, b, c, d, *parameters)
+                value = Value(formula(a, b, c, d, *parameters))
             else:
                 top, bottom = formula(a, b, c, d, *parameters)
-                value = Real(Part(bottom - top if complement else top)) / Real(Part(bottom))
+                value = Value((bottom - top if complement else top) / bottom)
                 if value != value:
-                    value = if_same if Part(b + c) == 0 else if_not
+                    value = if_same if same else if_not
                 if root:
                     value = math.sqrt(0.0 if value < 0 else value)
-            out[lane] = (-value if sign < 0 else value) if enough else Real(math.nan)
+            out[lane] = (-value if sign < 0 else value) if enough else Value(math.nan)
 
     scorer.__name__ = entry.name if entry.built_in else "custom"
     scorer.__qualname__ = "_".join(map(str, (scorer.__name__, *recipe)))
