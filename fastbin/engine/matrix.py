@@ -38,7 +38,7 @@ def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
         strip = costs.strip + costs.panel / n
     else:
         strip = (costs.pair * (1 + 1 / n) + 40 / m) * min(m, LANES)
-    share = n * n_panels * strip / (2 * (1 + 3 * upper) * thread_count(n_jobs))
+    share = n * n_panels * strip / (2 * thread_count(n_jobs))
     strips = min(max(share, _SHORTEST_TASK), _LONGEST_TASK) / strip
     # A tile builds its own panels and lists, and a panel costs what about 100 lists do.
     panels = even_ranges(
@@ -48,8 +48,20 @@ def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
     tasks = [Task(rows, part) for rows in row_ranges for part in panels]
     if not upper:
         return tasks
-    clipped = (Task(r, range(max(p.start, r.start // LANES), p.stop)) for r, p in tasks)
-    return sorted((t for t in clipped if t.panels), key=lambda t: -len(t.panels))
+    clipped = [
+        Task(
+            range(r.start, min(r.stop, p.stop * LANES)),
+            range(max(p.start, r.start // LANES), p.stop),
+        )
+        for r, p in tasks
+    ]
+    return sorted((task for task in clipped if task.panels), key=_pairs_above, reverse=True)
+
+
+def _pairs_above(task: Task) -> int:
+    """Roughly, the tile's pairs with i < j."""
+    below = max(0, task.rows.stop - task.panels.start * LANES)
+    return len(task.rows) * len(task.panels) * LANES - min(below, len(task.rows)) * below // 2
 
 
 def aim(plan: Plan, form: str, out: np.ndarray, corner: tuple[int, int] = (0, 0)) -> Target:

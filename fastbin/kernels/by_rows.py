@@ -10,14 +10,15 @@ import numpy as np
 
 from fastbin.bits.rows import Rows
 from fastbin.kernels.jit import driver, inline, routine
-from fastbin.kernels.scalars import address, at, keep_small, popcount, prefetch
+from fastbin.kernels.lanes import WORDS, load, popcounts, splat, total
+from fastbin.kernels.scalars import address, at, keep_apart, keep_small, popcount, prefetch
 from fastbin.kernels.terms import CHANNEL, FIRST, FRESH, SHIFT, STOP, WEIGHT, Terms
 
 
 @routine
 def count_term(x: Any, mask: Any, term: Any, rows: Rows, chosen: Any, size: int, sums: Any) -> None:
     """Add one term of the words `x` against `rows[chosen[lane]]` to `sums[lane]`."""
-    keep_small()
+    keep_apart()
     first, stop, shift, weight = term[FIRST], term[STOP], term[SHIFT], term[WEIGHT]
     keep = term[FRESH] - 1
     if rows.starts.shape[0]:
@@ -30,27 +31,20 @@ def count_term(x: Any, mask: Any, term: Any, rows: Rows, chosen: Any, size: int,
                     count += np.int64(x[k] & mask[k]) >> (items[place] & 63) & 1
             sums[lane] = (sums[lane] & keep) + weight * count
         return
-    words, whole = rows.words, size & -4
-    scattered = size if size > 8 and chosen[size - 1] - chosen[0] != size - 1 else 0
-    for lane in range(0, whole, 4):  # Four rows at a time share the loop and the loads of x.
-        for near in range(lane + 8, min(lane + 12, scattered)):
-            for k in range(first + shift, min(stop, first + 40) + shift, 8):
-                prefetch(address(at(at(words, chosen[near]), k)))
-        y0, y1 = at(at(words, chosen[lane]), shift), at(at(words, chosen[lane + 1]), shift)
-        y2, y3 = at(at(words, chosen[lane + 2]), shift), at(at(words, chosen[lane + 3]), shift)
-        n0 = n1 = n2 = n3 = 0
-        for k in range(first, stop):
-            word = x[k] & mask[k]
-            n0, n1 = n0 + popcount(word & y0[k]), n1 + popcount(word & y1[k])
-            n2, n3 = n2 + popcount(word & y2[k]), n3 + popcount(word & y3[k])
-        four = at(sums, lane)
-        four[0], four[1] = (four[0] & keep) + weight * n0, (four[1] & keep) + weight * n1
-        four[2], four[3] = (four[2] & keep) + weight * n2, (four[3] & keep) + weight * n3
-    for lane in range(whole, size):
-        y, count = at(at(words, chosen[lane]), shift), 0
-        for k in range(first, stop):
-            count += popcount(x[k] & mask[k] & y[k])
-        sums[lane] = (sums[lane] & keep) + weight * count
+    words, lines_end = rows.words, first + ((stop - first) & -WORDS)
+    scattered = size if size > 6 and chosen[size - 1] - chosen[0] != size - 1 else 0
+    for lane in range(size if lines_end > first else 0):
+        y, counts = at(at(words, chosen[lane]), shift), splat(0)
+        ahead = at(at(words, chosen[lane + 6 if lane + 6 < scattered else lane]), shift)
+        for k in range(first, lines_end, WORDS):
+            prefetch(address(at(ahead, k)))
+            counts = counts + popcounts(load(x, k) & load(mask, k) & load(y, k))
+        sums[lane] = (sums[lane] & keep) + weight * total(counts)
+    for k in range(lines_end, stop):
+        word, keep = x[k] & mask[k], keep if k == first else -1
+        for lane in range(size):
+            count = popcount(word & at(words, chosen[lane])[k + shift])
+            sums[lane] = (sums[lane] & keep) + weight * count
 
 
 @driver

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastbin.kernels.jit import driver
 from fastbin.kernels.lanes import LANES
-from fastbin.kernels.scalars import at, keep_small
+from fastbin.kernels.scalars import address, at, keep_small, prefetch
 
 
 @driver
@@ -28,12 +28,15 @@ def sign_rows(words: np.ndarray, columns: np.ndarray, signatures: np.ndarray) ->
 @driver
 def fold_rows(words: np.ndarray, chosen: np.ndarray, fold: int, folded: np.ndarray) -> None:
     """Fill the `LANES` rows of one cover from the up to `fold * LANES` rows beneath it."""
-    for r in range(LANES):
-        lane, row = 8 * (r & 63) + (r >> 6), at(folded, r)
-        first = lane % fold * LANES + lane // fold * fold
+    for first in range(0, fold * LANES, fold):
+        lane = first % LANES + first // LANES
+        row = at(folded, (lane & 7) * 64 + (lane >> 3))
         for k in range(words.shape[1]):
             row[k] = 0
         for place in range(first, min(first + fold, chosen.shape[0])):
             other = at(words, at(chosen, 0)[place])
+            coming = at(words, at(chosen, 0)[min(place + 8, chosen.shape[0] - 1)])
+            for k in range(0, min(words.shape[1], 64), 8):
+                prefetch(address(at(coming, k)))
             for k in range(words.shape[1]):
                 row[k] |= other[k]

@@ -5,6 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -32,6 +33,7 @@ def _define(python_operator: Any, instruction: str) -> None:
     )
 
 
+_define(operator.add, "add")
 _define(operator.and_, "and_")
 _define(operator.or_, "or_")
 _define(operator.xor, "xor")
@@ -85,6 +87,28 @@ def splat(_: Any, word: Any) -> Any:
         return builder.shuffle_vector(first, first, ir.VectorType(I32, WORDS)(None))
 
     return _lanes(types.int64), emit
+
+
+@intrinsic
+def popcounts(_: Any, value: Any) -> Any:
+    """The set bits of each word."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(get_or_insert_function(builder.module, kind, "llvm.ctpop.v8i64"), args)
+
+    return _lanes(_lanes), emit
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of the words."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, name = ir.FunctionType(I64, [_VECTOR]), "llvm.vector.reduce.add.v8i64"
+        return builder.call(get_or_insert_function(builder.module, kind, name), args)
+
+    return types.int64(_lanes), emit
 
 
 @intrinsic

@@ -81,6 +81,8 @@ def build_panel(rows: Rows, chosen: Any, size: int, slots: Any, panel: Any, n_li
         for start in range(0, width, 8):  # More would evict the lines being filled, 4 kB apart.
             for w in range(WORDS):
                 y = at(rows.words, chosen[first + 8 * w if first + 8 * w < size else 0])
+                coming = first + 8 * w + (64 if bit & 7 < 7 else -447)  # Its row for the next bit.
+                prefetch(address(at(at(rows.words, chosen[coming if coming < size else 0]), start)))
                 for k in range(start, start + 8 if start + 8 < width else width):
                     columns[(64 * k + bit) * WORDS + w] = y[k]
     for k in range(width):

@@ -109,8 +109,9 @@ def _write_strip(
     direct = target.step == target.itemsize and target.layers == 1 and not target.streamed
     values = out if direct else address(scratch.values)
     if not direct:  # A strip's first and last lines are shared, so they must be read.
-        prefetch(out + 2 * target.row_step)
-        prefetch(out + 2 * target.row_step + size * target.step - 1)
+        ahead = out + 2 * target.row_step - target.condensed * (2 * i + 3) * target.step
+        prefetch(ahead)
+        prefetch(ahead + (size - start) * target.step - 1)
     score(target.scorer, pairing, x, r, y, j, scratch, (start, size), values)
     if not direct:
         _deliver(target, values, out, size - start)
