@@ -118,7 +118,7 @@ def test_all_noise_shows_how_to_choose_eps(survey, tmp_path):
         ("--method kmodes -k 0", "number from 1"),
         ("--method kmodes -k 79", "distinct rows"),
         ("--method gmm -k 2", "numeric columns only"),
-        ("--method kmeans -k 2 -o in.csv", "is the input"),
+        ("--method kmeans -k 2 -o in.csv", "also an input"),
         ("--method kmeans -k 2 --plot nowhere/p.png", "folder that exists"),
         ("--method kmeans -k 2 --plot p.txt", "End the name"),
     ],

@@ -139,6 +139,8 @@ def test_progress_on_a_terminal_is_a_bar(monkeypatch):
     [
         ("matrix x.npy -o x.npy", 1, "also an input"),
         ("matrix x.fastbin x.npy -o ./x.npy", 1, "also an input"),
+        ("knn x.npy --output=", 2, "is empty"),
+        ("knn x.npy --scheduler=", 2, "is empty"),
         ("matrix x.npy -o d.parquet", 1, "end its name"),
         ("matrix x.npy -m jacard", 1, "did you mean 'jaccard'"),
         ("matrix x.npy x.npy --condensed", 2, "one input"),
@@ -181,6 +183,13 @@ def test_a_closed_pipe_is_quiet():
         process.stdout.read(10)
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_job_succeeds_without_standard_output_or_room_for_its_log():
+    line = 'exec "$@" matrix x.npy -o d.npy --json >&- 2>/dev/full'
+    assert subprocess.run(["sh", "-c", line, "sh", *FASTBIN]).returncode == 0
+    np.testing.assert_array_equal(np.load("d.npy"), fb.cdist(np.load("x.npy")))
 
 
 def test_a_large_matrix_is_not_poured_on_a_terminal():

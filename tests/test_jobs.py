@@ -1,6 +1,7 @@
 """A job gives what the plain call does, however it is cut and wherever it writes."""
 
 import gzip
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,13 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastbin as fb
+from fastbin.engine.problem import pose
 from fastbin.host import parse_size
 from fastbin.jobs import tables
 from fastbin.jobs.buckets import Buckets
+from fastbin.jobs.cutting import cut_for
 from fastbin.jobs.mapped import release
-from fastbin.jobs.work import RECORD
+from fastbin.jobs.work import RECORD, MatrixWork
 
 TIGHT = {"memory": "1MB"}  # Slabs of about 2,000 rows, and units of 2,048 pairs at the most.
 
@@ -150,6 +153,31 @@ def test_an_input_is_never_the_output(tmp_path):
     with pytest.raises(ValueError, match="also an input"):
         fb.cdist(np.load(path, mmap_mode="r")[2:], out=link)
     assert_array_equal(np.load(path), np.eye(8))
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.csv", "x.fastbin"])
+@pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
+def test_a_loaded_file_is_never_the_output(tmp_path, monkeypatch, name, link):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", np.eye(2, dtype=bool))
+    fb.load("x.npy").save("x.fastbin")
+    (tmp_path / "x.csv").write_text("id,a,b\np,1,0\nq,0,1\n")
+    x, before = fb.load(name), (tmp_path / name).read_bytes()
+    monkeypatch.chdir(tmp_path.parent)
+    getattr(tmp_path / "link.csv", link)(tmp_path / name)
+    for out in (tmp_path / name, tmp_path / "link.csv"):
+        for call in (partial(fb.cdist, x.T), partial(fb.knn, x[:1], x[1:], k=1)):
+            with pytest.raises(ValueError, match="also an input"):
+                call(out=out)
+    assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize(("megabytes", "threads"), [(32, 2), (100, 1), (100, 4), (400, 16)])
+def test_full_slabs_leave_room_for_the_threads(megabytes, threads):
+    problem = pose(fb.BitMatrix.from_words(np.zeros((4_000_000, 1), np.uint64), 40))
+    work = MatrixWork(problem[2:], True, len(problem.y), "distance", np.dtype("f8"))
+    cut = cut_for(problem, work, megabytes * 10**6, threads, threads)
+    assert cut.y_rows < len(problem.y) and cut.seats(megabytes * 10**6) >= threads
 
 
 def test_releasing_keeps_a_private_maps_changes(tmp_path):

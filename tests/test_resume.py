@@ -4,7 +4,9 @@ import multiprocessing
 import os
 import random
 import signal
+from enum import IntEnum
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -14,6 +16,8 @@ import fastbin as fb
 from fastbin.engine.problem import pose
 from fastbin.jobs import folder, tables
 from fastbin.jobs.identity import identify
+from fastbin.jobs.job import Settings
+from fastbin.jobs.matrices import write_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 X = rows(2600)
@@ -92,6 +96,57 @@ def test_resumes_with_other_cores_and_more_memory(tmp_path, caplog, name):
     assert out.read_bytes() == whole.read_bytes()
 
 
+@pytest.mark.parametrize(
+    "how", [{}, {"memory": 1_004_096}, {"memory": 1_008_192}, {"memory": "2MB", "n_jobs": 4}]
+)
+def test_resumes_with_about_the_same_memory_or_more(tmp_path, caplog, how):
+    caplog.set_level("INFO")
+    unfinished(job := JOBS["square.npy"], out := tmp_path / "d.npy", memory=1_004_096, n_jobs=1)
+    np.testing.assert_array_equal(job(out=out, **TIGHT | how), job())
+    assert "carrying on" in caplog.text
+
+
+def test_resumes_however_much_of_the_same_bound_the_process_has_taken(tmp_path):
+    def job(out, memory, progress=None):
+        settings = Settings(memory, progress=progress, taken=300_000_000 - memory)
+        write_matrix(pose(X), "distance", True, out, "f4", settings)
+        return settings.resumed
+
+    unfinished(job, out := tmp_path / "d.npy", memory=4_000_000)
+    assert job(out, 1_000_000)
+
+
+@pytest.mark.parametrize("name", ["x.fastbin", "x.npy"])
+def test_a_mapped_input_may_be_touched_but_not_overwritten(tmp_path, name):
+    def save(bits, path):
+        return np.save(path, bits.words.view("u1")) if name == "x.npy" else bits.save(path)
+
+    def run(meddle):
+        x = fb.load(path, **{"packed": "little"} if name == "x.npy" else {})
+        once = [meddle]
+        return fb.pdist(x, out=out, **TIGHT, progress=lambda *_: once and once.pop()())
+
+    def overwrite():
+        with open(path, "r+b") as file:
+            file.write(other.read_bytes())
+
+    path, other, out = tmp_path / name, tmp_path / f"other-{name}", tmp_path / "d.npy"
+    save(rows(900), path), save(rows(900, seed=1), other)
+    np.testing.assert_array_equal(run(lambda: os.utime(path, (0, 0))), fb.pdist(rows(900)))
+    with pytest.raises(ValueError, match="was changed while in use"):
+        run(overwrite)
+    np.testing.assert_array_equal(np.load(out), fb.pdist(rows(900)))
+
+
+def test_an_empty_table_stopped_at_its_end_has_the_same_bytes(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "INTERVAL", 0)
+    job, out = partial(fb.within, np.eye(5, dtype=bool), max_distance=0.1), tmp_path / "p.parquet"
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(folder.Folder, "publish", lambda _: 1 / 0)
+        job(out=out)
+    assert job(out=out).read_bytes() == job(out=tmp_path / "whole.parquet").read_bytes()
+
+
 def test_work_cut_for_more_memory_starts_again(tmp_path, caplog):
     caplog.set_level("INFO")
     unfinished(partial(fb.cdist, X), out := tmp_path / "d.npy", memory="20MB")
@@ -119,6 +174,14 @@ def test_a_users_function_is_known_by_all_that_it_refers_to():
     assert identity("t[int(a)]", t=np.zeros(5000)) != identity(
         "t[int(a)]", t=np.eye(1, 5000, 99)[0]
     )
+    package, seen = ModuleType("package"), set()
+    package.settings = ModuleType("settings")
+    for package.settings.weight in (1.0, 2.0):
+        seen.add(identity("a / (a + p.settings.weight * b)", p=package))
+    assert len(seen) == 2
+    # Only the function's values show what is inside a class.
+    one, two = (IntEnum("Weight", {"B": weight}) for weight in (1, 2))
+    assert identity("a / (a + w.B.value * b)", w=one) != identity("a / (a + w.B.value * b)", w=two)
 
 
 @pytest.mark.parametrize("damaged", ["checkpoint.json", "buckets"])

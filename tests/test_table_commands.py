@@ -63,7 +63,7 @@ def test_pack_and_reuse_the_encoding(tmp_path):
     expected = run("matrix", packed).stdout
     assert run("matrix", PATIENTS, packed).stdout == expected
     assert run("matrix", PATIENTS, "--encoder", saved).stdout == expected
-    assert "is the input" in run("pack", packed, "-o", packed, code=2).stderr
+    assert "also an input" in run("pack", packed, "-o", packed, code=1).stderr
 
 
 def test_info(tmp_path):

@@ -65,6 +65,8 @@ class BitMatrix:
     """A class per row, kept out of every distance."""
     encoding: str | None = None
     """The JSON of the `Encoder` that made these rows."""
+    source: str | None = None
+    """The file that `load` read these rows from, which no result may replace."""
 
     ndim = 2  # With `shape`, what scikit-learn's ColumnTransformer asks of a result.
 
@@ -169,6 +171,7 @@ class BitMatrix:
         names: dict[str, Any] = {
             "ids": self.columns,
             "columns": None if self.ids is None else self.ids.tolist(),
+            "source": self.source,
         }
         if storage.is_listed(self.rows):
             row, column, missing = self.cells()

@@ -1,7 +1,9 @@
 """The `fastbin` command: thin shells over the public API, a module per command."""
 
+import io
 import os
 import sys
+from contextlib import redirect_stderr
 from importlib import import_module
 from typing import Any
 
@@ -39,6 +41,29 @@ class Failure(click.ClickException):
         self.exit_code = exit_code  # type: ignore[misc]
 
 
+def _discard(stream: Any) -> None:
+    """Python would otherwise fail as it flushes the stream on the way out."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+class _Log:
+    """Standard error. A log that is closed or on a full disk is no reason for the work to fail."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream or io.StringIO()
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError:
+            _discard(self._stream)
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -51,16 +76,16 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with stopping_promptly(), as_flags():
+            with stopping_promptly(), as_flags(), redirect_stderr(_Log(sys.stderr)):
                 result = super().invoke(ctx)
-                sys.stdout.flush()
+                if sys.stdout is not None:
+                    sys.stdout.flush()
                 return result
         except click.UsageError as error:
             command = (error.ctx or ctx).command_path
             raise Failure(f"{error.format_message()} See '{command} --help'.", 2) from None
         except BrokenPipeError:
-            # Python would otherwise complain as it flushes standard output on the way out.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard(sys.stdout)
             sys.exit(CLOSED_PIPE)
         except OSError as error:
             named = error.filename and error.strerror

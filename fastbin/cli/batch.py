@@ -51,6 +51,8 @@ class Batch:
         if self.path:
             final_path(self.path)
             refuse_inputs(self.path, input, other, self.reading.get("encoder"))
+        elif sys.stdout is None:
+            raise click.UsageError("Standard output is closed; name a file with -o.")
         x, y = load_inputs(self.reading, input, other)
         if other_first and y is not None:
             x, y = y, x
@@ -66,7 +68,9 @@ class Batch:
         with ExitStack() as stack:
             stack.enter_context(_logging_to(self.run))
             client = self.scheduler and stack.enter_context(_connect(self.scheduler))
-            settings = Settings(self._working_memory(), client, self.run.n_jobs, self.run.progress)
+            memory = self._working_memory()
+            taken = (self.memory or 0) - (memory or 0)
+            settings = Settings(memory, client, self.run.n_jobs, self.run.progress, taken)
             yield settings
         self.run.summary["resumed"] = settings.resumed
 
@@ -110,6 +114,13 @@ def _connect(scheduler: str) -> Any:
     return Client(scheduler, set_as_default=False)
 
 
+def _not_empty(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    """An unset shell variable must not pass for an option that was left out."""
+    if value is not None and not value.strip():
+        raise click.BadParameter("it is empty.")
+    return value
+
+
 def batch_options(output_help: str) -> Callable[..., Any]:
     """Add these options, the run's and the input's to a command, which gets them as `batch`."""
 
@@ -133,14 +144,19 @@ def batch_options(output_help: str) -> Callable[..., Any]:
                 metavar="N",
                 help="A pair with fewer columns known in both rows has no value.",
             ),
-            click.option("-o", "--output", metavar="OUT", help=output_help),
+            click.option("-o", "--output", metavar="OUT", callback=_not_empty, help=output_help),
             click.option(
                 "--memory",
                 type=parse_size,
                 metavar="SIZE",
                 help="A bound on the process, as in 2GB. The default follows what is free.",
             ),
-            click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+            click.option(
+                "--scheduler",
+                metavar="ADDRESS",
+                callback=_not_empty,
+                help="Run on this Dask cluster.",
+            ),
             run_options,
             input_options,
         )

@@ -41,7 +41,7 @@ def matrix(
     from fastbin.pairwise import check_dtype, matrix_shape
 
     if batch.path:
-        matrices.check_name(batch.path, condensed)
+        matrices.check_matrix_name(batch.path, condensed)
     problem, form = batch.pose(input, other), "similarity" if similarity else "distance"
     shape = matrix_shape(problem, condensed)
     small = prod(shape) <= _MOST_CELLS and (condensed or shape[1] <= _MOST_COLUMNS)

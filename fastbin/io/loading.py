@@ -116,6 +116,8 @@ def load_together(
         # Beside a table that needs turning, a packed file is taken to have been turned already.
         turn = [bits in packed and not (tables and bits.encoding) for bits in loaded]
         loaded = [_turned(bits) if needed else bits for bits, needed in zip(loaded, turn)]
+    for bits, path in zip(loaded, paths):
+        bits.source = os.path.realpath(path)
     return loaded, notes
 
 

@@ -38,10 +38,12 @@ Batch = Sequence[Any]
 """Columns, each an array, a list or a `Picked`."""
 
 
-def check_name(path: str | os.PathLike[str]) -> None:
-    """Refuse, before the work, a name that says no format of table."""
-    if not os.fspath(path).lower().endswith(SUFFIXES):
-        raise FastbinError(f"cannot write a table to {path}; end its name in {', '.join(SUFFIXES)}")
+def check_name(
+    path: str | os.PathLike[str], what: str = "a table", suffixes: tuple[str, ...] = SUFFIXES
+) -> None:
+    """Refuse, before the work, a name that says none of the formats."""
+    if not os.fspath(path).lower().endswith(suffixes):
+        raise FastbinError(f"cannot write {what} to {path}; end its name in {', '.join(suffixes)}")
 
 
 def write_table(

@@ -1,7 +1,8 @@
 """`Cut`: the sizes of a job's slabs and units, from its memory bound and its cost.
 
-Of the bound, half goes to the two slabs and what is built from them, a quarter to the results on
-their way, and the rest to buffers and to the allocator's slack.
+The threads' own buffers come off the bound first. Of what is left, half goes to the two slabs and
+what is built from them, a quarter to the results on their way, and the rest to the writers' buffers
+and to the allocator's slack.
 """
 
 import math
@@ -67,6 +68,8 @@ def _sample(bits: BitMatrix) -> np.ndarray:
 def cut_for(problem: Problem, work: Work, memory: int, workers: int, threads: int) -> Cut:
     """For `workers` threads in all, of which `threads` share one process's memory."""
     n, m = max(len(problem.x), 1), max(len(problem.y), 1)
+    # With their share of the slack. Threads get at most half, so a tight bound seats fewer.
+    memory -= (per_thread := 3 * _THREAD_BYTES // 2) * min(threads, memory // 2 // per_thread)
     sample = Plan(problem.select(_sample(problem.x), _sample(problem.y)))
     # A table's rows are recoded; a search also keeps the right ones as panels.
     recoded, searches = sample.layout.name == "table", not isinstance(work, MatrixWork)

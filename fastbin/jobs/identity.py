@@ -1,6 +1,7 @@
 """A digest of everything that a job's result depends on, so that two jobs are never mixed."""
 
 from collections.abc import Iterator
+from itertools import starmap
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -13,6 +14,7 @@ from fastbin.engine.problem import Problem
 from fastbin.jobs.mapped import release
 from fastbin.jobs.work import Work
 from fastbin.kernels.cache import source_stamp
+from fastbin.measures.scorer import _formula
 
 
 def code_stamp() -> str:
@@ -42,6 +44,7 @@ def identify(problem: Problem, options: Any) -> str:
     if not problem.measure.coefficient.built_in:
         for fact in _workings(problem.measure.coefficient.function, set()):
             (add_array if isinstance(fact, np.ndarray) else add)(fact)
+        add(_sample_values(problem))
     add_array(problem.weights)
     for side in [problem.x] if problem.x is problem.y else [problem.x, problem.y]:
         add(side.n_bits, side.masked, side.groups)
@@ -50,7 +53,19 @@ def identify(problem: Problem, options: Any) -> str:
     return digest.hexdigest()
 
 
-def _workings(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterator[Any]:
+def _sample_values(problem: Problem) -> list[Any]:
+    """A user's function as compiled, on fixed counts, whatever its values come from.
+
+    The counts are ones that these rows could have, since it may look them up in a table.
+    """
+    random, width = np.random.default_rng(0), problem.x.n_bits
+    counts = random.multinomial(width, random.dirichlet([0.5] * 4, 1000)).astype(float)
+    if problem.weights is not None:
+        counts *= problem.weights.sum() / max(width, 1)
+    return [*starmap(_formula(problem.measure.coefficient), counts.tolist())]
+
+
+def _workings(value: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Iterator[Any]:
     """A user's function as Numba sees it: its code, and every value that the code refers to."""
     value = getattr(value, "py_func", value)
     if isinstance(value, CodeType):
@@ -61,8 +76,9 @@ def _workings(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterat
         names = _names(value.__code__)
         parts = [value.__code__, value.__defaults__, *map(value.__globals__.get, names)]
         parts += [cell.cell_contents for cell in value.__closure__ or ()]
-    elif isinstance(value, ModuleType):
-        names, parts = (), [*map(vars(value).get, names)]
+    elif isinstance(value, ModuleType):  # It may hold the next module of a dotted name.
+        parts = [] if (value, names) in seen else [*map(vars(value).get, names)]
+        seen.add((value, names))
     elif isinstance(value, tuple):
         parts = [*value]
     else:

@@ -2,9 +2,10 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from fastbin.engine.problem import Problem
 from fastbin.errors import DISK_FULL, TooLargeError
 from fastbin.host import available_memory, parse_size, thread_count
 from fastbin.jobs.cutting import HIT_BYTES, Cut, cut_for
+from fastbin.jobs.mapped import Watch
 from fastbin.jobs.runners import Threads
 from fastbin.jobs.work import PairWork, Stage, Unit, Work
 
@@ -27,12 +29,16 @@ _PLENTY = 8 << 30  # Larger slabs gain nothing, and take too long to prepare aga
 
 @dataclass
 class Settings:
-    """How to run. `resumed` is set if the job carried on from a checkpoint."""
+    """How to run. `resumed` is set if the job carried on from a checkpoint.
+
+    `taken` is what the caller took off the user's bound to arrive at `memory`.
+    """
 
     memory: int | str | None = None
     client: Any = None
     n_jobs: int | None = None
     progress: threads.Progress = None
+    taken: int = 0
     resumed: bool = False
 
 
@@ -77,16 +83,19 @@ def start(
     thread_count(settings.n_jobs)
     try:
         with ExitStack() as stack:
-            folder, state = None, {}
+            folder, state, watch = None, {}, Watch(*problem[:2])
             if is_path(out):
                 from fastbin.jobs.folder import Folder
                 from fastbin.jobs.identity import identify
 
                 folder = stack.enter_context(closing(Folder(out)))
-                state = folder.resume(identify(problem, (replace(work, settled=()), options)))
-            job = Job(problem, work, settings, memory, folder, state)
+                digest = partial(identify, problem, (replace(work, settled=()), options))
+                state = folder.resume(identity := digest())
+                watch.is_intact = lambda: digest() == identity
+            job = Job(problem, work, settings, memory, folder, state, watch.check)
             stack.callback(job.end_work)
             yield job
+            watch.check()
             if folder:
                 folder.publish()
     except OSError as error:
@@ -108,7 +117,9 @@ class Job:
         memory: int | None,
         folder: "Folder | None",
         state: dict[str, Any],
+        check_inputs: Callable[[], None],
     ) -> None:
+        self._check_inputs = check_inputs
         self.folder, self.state, self.progress = folder, state, settings.progress
         self.n_jobs = workers = per_process = thread_count(settings.n_jobs)
         self.memory = room = memory or min(available_memory() // 2, _PLENTY)
@@ -120,11 +131,16 @@ class Job:
             workers, per_process = sum(counts), max(counts)
             room = min([room, *(w["memory_limit"] // 2 for w in cluster if w["memory_limit"])])
         self.cut = cut_for(problem, work, room, workers, per_process)
-        if folder and state:
-            # The units that are in were cut for the first run's cores and memory.
-            if not state["sweeping"] or Cut(*state["cut"]).seats(room) > 0:
-                self.cut = Cut(*state["cut"]) if state["sweeping"] else self.cut
-            elif Cut(*state["cut"]) != self.cut:
+        self._cut_for = {"room": room, "bound": room + settings.taken}
+        if folder and state.get("sweeping"):
+            # The units that are in were cut for the first run's cores and memory. What a bound
+            # leaves differs from run to run, and the default takes only half of what is free.
+            first = Cut(*state["cut"])
+            if self._cut_for["bound"] >= (0.9 if memory else 0.5) * state["bound"]:
+                self.cut, room = first, max(room, state["room"])
+            elif first.seats(room) > 0:
+                self.cut = first
+            elif first != self.cut:
                 log.info("the unfinished work was cut for more memory; starting again")
                 folder.clear()
                 state.clear()
@@ -143,6 +159,7 @@ class Job:
 
     def checkpoint(self) -> None:
         if self.folder and self.folder.is_due():
+            self._check_inputs()
             self.folder.save(self.state)
 
     def results(self, stage: Stage, units: list[Unit]) -> Any:
@@ -154,6 +171,7 @@ class Job:
         state = self.state
         if not state:
             state.update(sweeping=True, cut=self.cut, stage=0, done=[0, []], splits=[])
+            state.update(self._cut_for)
         ends = np.cumsum([0, *(len(stage.x) * len(stage.y) for stage in stages)], dtype=float)
         with gauge(self.progress) as show:
             while state["sweeping"] and (at := state["stage"]) < len(stages):
@@ -186,6 +204,7 @@ class Job:
                         first += 1
                     if self.folder and self.folder.is_due():
                         sink.flush()
+                        self._check_inputs()
                         self.folder.save(state | {"done": [first, sorted(done)]})
                     yield 1 - left / whole
 

@@ -1,8 +1,8 @@
-"""Arrays that are views of a file."""
+"""Inputs that come from a file, and arrays that are views of one."""
 
 import mmap
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -32,12 +32,51 @@ def release(*values: Any) -> None:
                     owner.madvise(mmap.MADV_DONTNEED)
 
 
+def _files(value: Any) -> list[Any]:
+    """A path itself, or the files that a matrix was loaded or an array is mapped from."""
+    if isinstance(value, str | os.PathLike):
+        return [value]
+    mapped = [owner.filename for owner in _owners(value) if isinstance(owner, np.memmap)]
+    return [*filter(None, [value.source, *mapped] if isinstance(value, BitMatrix) else mapped)]
+
+
+def same_file(one: Any, other: Any) -> bool:
+    """Whether two paths lead to one file, or would once it is written."""
+    with suppress(OSError):
+        return os.path.samefile(one, other)
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
 def refuse_inputs(out: Any, *inputs: Any) -> None:
-    """Refuse an output path that is one of the inputs: paths, or arrays mapped from files."""
-    if not isinstance(out, str | os.PathLike) or not os.path.exists(out):
-        return
-    for given in inputs:
-        mapped = [owner.filename for owner in _owners(given) if isinstance(owner, np.memmap)]
-        for path in [given] if isinstance(given, str) else filter(None, mapped):
-            if os.path.exists(path) and os.path.samefile(path, out):
-                raise FastbinError(f"the output {out} is also an input; name another file")
+    """Refuse an output path that is one of the inputs, or the file that one came from."""
+    paths = (path for given in inputs for path in _files(given))
+    if os.path.exists(out) and any(same_file(path, out) for path in paths):
+        raise FastbinError(f"the output {out} is also an input; name another file")
+
+
+class Watch:
+    """Notices a write to a mapped input, which changes the rows under a running job.
+
+    `is_intact` is asked after a write, as a file can get a new date and keep its content.
+    """
+
+    def __init__(self, *inputs: BitMatrix) -> None:
+        mapped = [bits for bits in inputs if any(isinstance(o, mmap.mmap) for o in _owners(bits))]
+        self._seen = dict(_stats(path for bits in mapped for path in _files(bits)))
+        self.is_intact: Callable[[], bool] = lambda: False
+
+    def check(self) -> None:
+        for path, now in _stats(self._seen):
+            seen = self._seen[path]
+            written = (now.st_size, now.st_mtime_ns) != (seen.st_size, seen.st_mtime_ns)
+            if written and os.path.samestat(now, seen):  # A rename leaves the mapped file alone.
+                # Reading a map past the end of its file is a crash.
+                if now.st_size < seen.st_size or not self.is_intact():
+                    raise FastbinError(f"{path} was changed while in use; run again")
+                self._seen[path] = now
+
+
+def _stats(paths: Iterable[Any]) -> Iterator[tuple[Any, os.stat_result]]:
+    for path in paths:
+        with suppress(OSError):
+            yield path, os.stat(path)

@@ -11,7 +11,6 @@ from typing import IO, Any
 import numpy as np
 
 from fastbin.engine.problem import Problem
-from fastbin.errors import FastbinError
 from fastbin.jobs.job import Job, Settings, start
 from fastbin.jobs.mapped import release
 from fastbin.jobs.work import MatrixWork, Stage, Unit
@@ -20,10 +19,16 @@ from fastbin.pairwise import check_dtype, matrix_shape
 _STRIPE = 1 << 22  # Cells of a table that are computed at a time.
 
 
-def check_name(out: str | os.PathLike[str], condensed: bool) -> None:
-    suffixes = (".npy", ".csv", ".tsv", ".csv.gz", ".tsv.gz", *[".parquet"][:condensed])
-    if not os.fspath(out).lower().endswith(suffixes):
-        raise FastbinError(f"cannot write a matrix to {out}; end its name in {', '.join(suffixes)}")
+def _is_array(out: str | os.PathLike[str]) -> bool:
+    return os.fspath(out).lower().endswith(".npy")
+
+
+def check_matrix_name(out: str | os.PathLike[str], condensed: bool) -> None:
+    if not _is_array(out):  # Arrow is slow to import, and an array has no need of it.
+        from fastbin.io.results import SUFFIXES, check_name
+
+        tables = (suffix for suffix in SUFFIXES if condensed or suffix != ".parquet")
+        check_name(out, "a matrix", (".npy", *tables))
 
 
 def _work(problem: Problem, form: str, condensed: bool, dtype: Any) -> MatrixWork:
@@ -102,9 +107,9 @@ def write_matrix(
     """Write to a path, or as CSV to a binary stream. A `.npy` file is returned mapped."""
     work, shape = _work(problem, form, condensed, dtype), matrix_shape(problem, condensed)
     if not hasattr(out, "write"):
-        check_name(out, condensed)
+        check_matrix_name(out, condensed)
     with start(problem, work, settings, out) as job:
-        if job.folder and (is_array := os.fspath(out).lower().endswith(".npy")):
+        if job.folder and _is_array(out):
             job.folder.require_disk(work.dtype.itemsize * prod(shape))
             _sweep(job, problem, condensed, _FileSink(work, job.folder.open("result"), shape))
         else:
@@ -112,7 +117,7 @@ def write_matrix(
                 job.folder.require_disk(2 * prod(shape))
             _write_table(job, problem, work, out)
     if job.folder:
-        return np.load(out, mmap_mode="r") if is_array else Path(out)
+        return np.load(out, mmap_mode="r") if _is_array(out) else Path(out)
 
 
 def _stripes(job: Job, work: MatrixWork, n: int, step: int) -> Iterator[tuple[range, np.ndarray]]:

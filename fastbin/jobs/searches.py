@@ -145,7 +145,7 @@ def write_pairs(
                 ranges = map(search.in_order, buckets.ranges(row * search.m))
                 kept = map(search.sharing, ranges) if only_sharing else ranges
                 for records in _regrouped(kept, of_row, PIECE):
-                    if n_lines and not len(records):
+                    if (n_lines or "cursor" in job.state) and not len(records):
                         return
                     i, j = np.divmod(records["place"], search.m)
                     if len(i):
