@@ -12,6 +12,7 @@ _COUNT = 1024
 _INDEX = np.dtype((np.int64, _COUNT + 1))
 _SORT_BYTES = 128  # Per record, while a range is put in order.
 _SHORT_SORT = 1 << 20  # Records that are sorted in well under a second.
+_LONGEST_RUN = 1 << 22  # Records. A result with fewer need never go through the disk.
 
 
 class Buckets:
@@ -38,7 +39,7 @@ class Buckets:
         self._buffer.append(records)
         self._buffered += len(records)
         self.count += len(records)
-        if self._buffered > min(self._most // 2, _SHORT_SORT):
+        if self._buffered > min(self._most // 2, _LONGEST_RUN):
             self.flush()
 
     def _drain(self) -> np.ndarray:

@@ -15,6 +15,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
+import numpy as np
+
 from fastbin.engine.problem import Problem
 from fastbin.errors import FastbinError
 from fastbin.jobs.identity import code_stamp
@@ -33,7 +35,7 @@ def _perform(
     x: Slab,
     y: Slab,
     stage: Stage,
-    units: list[Unit],
+    units: np.ndarray,
     share: tuple[float, int],
 ) -> tuple[list[Result], float]:
     """The results of the first few units, and how much of a share of (seconds, bytes) they took."""
@@ -46,8 +48,8 @@ def _perform(
         )
     compute = work.ready(stage, x, y, get_worker().state.nthreads)
     results, began, n_bytes, load = [], time.perf_counter(), 0, 0.0
-    for unit in units:
-        results.append(result := compute(unit))
+    for unit in units.tolist():
+        results.append(result := compute(Unit(*unit)))
         n_bytes += getattr(result, "nbytes", 0)
         load = max((time.perf_counter() - began) / share[0], 2 * n_bytes / share[1])
         if load > 1.5:
@@ -146,6 +148,7 @@ class Workers:
         from distributed import KilledWorker
 
         self._ship(stage)
+        table = np.array(units, np.int64)  # Dask would search a list's every number for keys.
         waiting, losses, per_task = deque(range(len(units))), Counter[int](), 1
         busy: dict[Any, tuple[list[int], str]] = {}
         ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -170,13 +173,14 @@ class Workers:
             share = max(1, self._seats.total() / _PER_THREAD / _TASKS_A_SECOND), self._result_bytes
             free = self._seats - Counter(address for _, address in busy.values())
             while waiting and (free := +free):
-                # Tasks shrink toward the end, so that the workers finish together.
-                count = max(1, min(per_task, len(waiting) // self._seats.total()))
-                numbers = [waiting.popleft() for _ in range(count)]
+                # Tasks shrink toward the end, so that the workers finish together, but not so far
+                # that one costs more to send than to run.
+                count = max(1, per_task // 16, min(per_task, len(waiting) // self._seats.total()))
+                numbers = [waiting.popleft() for _ in range(min(count, len(waiting)))]
                 ((address, _),) = free.most_common(1)
                 try:
                     inputs = [shipment.at(address) for shipment in self._shipments]
-                    task = *inputs, stage, [units[at] for at in numbers], share
+                    task = *inputs, stage, table[numbers], share
                     future = _submit(self._client, address, _perform, code_stamp(), *task)
                 except (OSError, CancelledError) as error:
                     return lose(numbers, error)
