@@ -53,4 +53,5 @@ def test_every_public_name_has_a_benchmark(monkeypatch):
         f"{part}.{name}" for part in ("cluster", "discretize") for name in getattr(fb, part).__all__
     }
     only_hold_values = {"FastbinError", "Measure", "Neighbors", "Pairs"}
+    only_hold_values |= {"cluster.IncompleteRowsWarning", "cluster.Profile"}
     assert public - covered - only_hold_values == set()

@@ -14,7 +14,7 @@ from fastbin.engine.problem import Problem
 from fastbin.jobs.mapped import release
 from fastbin.jobs.work import Work
 from fastbin.kernels.cache import source_stamp
-from fastbin.measures.scorer import _formula
+from fastbin.measures.scorer import compile_formula
 
 
 def code_stamp() -> str:
@@ -62,7 +62,7 @@ def _sample_values(problem: Problem) -> list[Any]:
     counts = random.multinomial(width, random.dirichlet([0.5] * 4, 1000)).astype(float)
     if problem.weights is not None:
         counts *= problem.weights.sum() / max(width, 1)
-    return [*starmap(_formula(problem.measure.coefficient), counts.tolist())]
+    return [*starmap(compile_formula(problem.measure.coefficient), counts.tolist())]
 
 
 def _workings(value: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Iterator[Any]:

@@ -95,7 +95,7 @@ def _as_ratio(entry: Coefficient) -> Any:
 
 
 @cache
-def _formula(entry: Coefficient, narrow: bool = False) -> Any:
+def compile_formula(entry: Coefficient, narrow: bool = False) -> Any:
     """With `narrow`, its literals are float32: Numba would widen `2 * a` to float64."""
     if not entry.built_in:
         return _as_ratio(entry)
@@ -115,7 +115,7 @@ def _is_symmetric(entry: Coefficient) -> bool:
     samples = 2.0 ** random.uniform(-2, 14, (3000, 4))
     samples[:1500] = random.random((1500, 4)) * 4.0 ** random.integers(0, 8, (1500, 1))
     samples[500:] = np.floor(samples[500:])
-    formula = _formula(entry)
+    formula = compile_formula(entry)
     one, other = ([formula(*row) for row in samples[:, o]] for o in ([0, 1, 2, 3], [0, 2, 1, 3]))
     return bool(np.allclose(one, other, rtol=1e-13, atol=0, equal_nan=True))
 
@@ -137,7 +137,7 @@ def compile_scorer(entry: Coefficient, recipe: Recipe) -> Any:
     Sum, Out = from_dtype(np.dtype(recipe.sums)), from_dtype(np.dtype(recipe.out))
     # Rounding an exact float32 quotient is the same as rounding the float64 one.
     narrow = recipe.whole and entry.linear and Out == types.float32 and not (numeric or root)
-    formula = _formula(entry, narrow)
+    formula = compile_formula(entry, narrow)
     # Cells are subtracted in the narrowest float that is exact, since Numba widens every integer
     # to 64 bits. And only unsigned 64-bit integers convert to floats in AVX2 vectors.
     integers = cells and Out == types.int64
