@@ -29,7 +29,7 @@ if not options.show:
         "FASTBIN_BENCH_DATA": options.data or "",
     }
     session = [str(Path(__file__).with_name("timing.py")), f"--benchmark-json={options.save}"]
-    quiet = ["-n0", "-q", "--tb=short", "--benchmark-quiet", "--disable-warnings", "--durations=5"]
+    quiet = ["-n0", "-q", "--tb=short", "--benchmark-quiet", "--disable-warnings", "--durations=3"]
     command = [sys.executable, "-m", "pytest", *session, *quiet]
     status = subprocess.run(command, env=os.environ | settings, check=False).returncode
 

@@ -195,6 +195,8 @@ def pack_sparse(X: Any, names: Sequence[Any] | None = None) -> BitMatrix:
         lambda at: (int(row[at]), names[column[at]] if names else int(column[at])),
     )
     if gaps is None and ones.all():
+        if storage.word_count(X.shape[1]) and storage.suits_lists(*X.shape, len(row)):
+            return BitMatrix(storage.as_lists(X.indptr.copy(), column.copy()), X.shape[1])
         return BitMatrix.from_cells(row, column, X.shape)
     kept = ones if gaps is None else ones | gaps
     return BitMatrix.from_cells(row[kept], column[kept], X.shape, ~ones[kept])

@@ -24,6 +24,7 @@ from fastbin.kernels.terms import MARGINS, WEIGHT, Block
 BATCH = 1 << 18  # The most hits in a batch.
 _BLOCK = 2048  # Left rows per sweep: their lists and a panel share the L2 cache.
 _CALL, _SHORTEST_TASK, _LONGEST_TASK = 3e8, 3e6, 4e9  # In cycles, if nothing were pruned.
+_HEAP_PLACE = 600  # Cycles to fill and refill one place in a heap.
 _SORT_FROM = 16  # Panels, from which it pays to put each list's rarest columns first.
 _NO_GROUPS = frozen(np.empty(0, np.int64))
 _NO_SHELF = kernel.Shelf(Block(_NO_GROUPS, _NO_GROUPS), _NO_GROUPS, NO_PANELS, NO_PANELS, 0)
@@ -130,7 +131,7 @@ class Scanner:
         if one_query or self.plan.is_tiny:
             return [Task(range(n), range(n_panels))]
         built = 0 if self.by_rows or len(self.shelf.panels) else self.plan.costs.panel
-        work = n_panels * (n * self._strip_cost() + built)
+        work = n_panels * (n * self._strip_cost() + built) + n * k * _HEAP_PLACE
         workers = thread_count(self.n_jobs) if work > 2 * _SHORTEST_TASK else 1
         parts = min(work / _SHORTEST_TASK, 4 * workers) if workers > 1 else 1
         least = 64 + built / self._strip_cost()

@@ -13,7 +13,7 @@ from fastbin.kernels.jit import inline, routine
 from fastbin.kernels.lanes import LANES, WORDS, any_set, load, splat, store
 from fastbin.kernels.lists import CLASS_LINES, CLASSES, SHARERS
 from fastbin.kernels.panels import turn_eight
-from fastbin.kernels.scalars import at, cast, keep_apart, keep_small
+from fastbin.kernels.scalars import address, at, cast, keep_apart, keep_small, prefetch
 from fastbin.kernels.terms import CHANNEL, FRESH, WEIGHT
 
 
@@ -45,7 +45,11 @@ def count_lines(panel: Any, offsets: Any, size: int, planes: Any, carries: Any) 
     keep_small()
     ones = twos = fours = eights = splat(0)
     waiting = (size + 7) >> 4
+    fetching = waiting - 3 if size > 1024 else 0  # Such a list's panel is past the L2 cache.
     for k in range(waiting):
+        if k < fetching:
+            for entry in range(16 * k + 48, 16 * k + 64):
+                prefetch(address(at(panel, offsets[entry])))
         ones, twos, fours, p = _add_eight(panel, at(offsets, 16 * k), ones, twos, fours)
         ones, twos, fours, q = _add_eight(panel, at(offsets, 16 * k + 8), ones, twos, fours)
         eights, carry = _full_add(eights, p, q)
