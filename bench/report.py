@@ -75,7 +75,7 @@ def tables(rows, earlier=()):
             if row.share:
                 notes.append(f"{row.share:.0%} of the memory limit")
             if info["memory"] is not None:
-                notes.append(f"{info['memory'] / 1e6:,.0f} of {info['max_memory'] / 1e6:,.0f} MB")
+                notes.append(f"{max(0, info['memory']) / 1e6:,.0f} of {info['max_memory'] / 1e6:,.0f} MB")
             cells = [
                 row.title,
                 duration(row.seconds),

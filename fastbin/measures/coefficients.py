@@ -197,7 +197,8 @@ def sokalsneath3(a: float, b: float, c: float, d: float) -> Ratio:
 def sokalsneath4(a: float, b: float, c: float, d: float) -> Ratio:
     """The mean chance that one row has a state, given that the other has it."""
     present, absent = (a + b) * (a + c), (b + d) * (c + d)
-    return a * (2 * a + (b + c)) * absent + d * (2 * d + (b + c)) * present, 4 * present * absent
+    agreed = a * ((a + b) + (a + c)) * absent + d * ((b + d) + (c + d)) * present
+    return agreed, 4 * present * absent
 
 
 @coefficient("ad / √((a+b)(a+c)(b+d)(c+d))", r="ade4 8")
