@@ -75,7 +75,8 @@ def tables(rows, earlier=()):
             if row.share:
                 notes.append(f"{row.share:.0%} of the memory limit")
             if info["memory"] is not None:
-                notes.append(f"{max(0, info['memory']) / 1e6:,.0f} of {info['max_memory'] / 1e6:,.0f} MB")
+                used, bound = max(0, info["memory"]) / 1e6, info["max_memory"] / 1e6
+                notes.append(f"{used:,.0f} of {bound:,.0f} MB")
             cells = [
                 row.title,
                 duration(row.seconds),

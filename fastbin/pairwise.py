@@ -216,7 +216,7 @@ def fill_matrix(
     # Strips run along Y, so they should be long and, in the output, contiguous.
     turned = m < min(n, 48) or (n > 48 and abs(out.strides[0]) < abs(out.strides[-1]))
     if turned and problem.swappable:
-        problem, target = problem._replace(x=problem.y, y=problem.x), out.T
+        problem, target = problem.swapped(), out.T
     matrix.fill(Plan(problem), form, target, n_jobs, progress)
     return out
 

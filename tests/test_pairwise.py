@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import distance
 
 import fastbin as fb
-from fastbin.engine import matrix
+from fastbin.engine import matrix, plan, wide
 from fastbin.engine.plan import Plan
 from fastbin.errors import TooLargeError
 from fastbin.kernels import lists
@@ -72,7 +72,7 @@ def test_padding_is_not_counted():
 
 
 @pytest.mark.parametrize(
-    "width", [1, 63, 64, 65, 255, 256, 257, 511, 512, 513, 65535, 65536, 65537]
+    "width", [1, 63, 64, 65, 129, 255, 256, 257, 511, 512, 513, 65535, 65536, 65537]
 )
 def test_counts_at_every_width(kernel, width):
     random = np.random.default_rng(width)
@@ -80,6 +80,21 @@ def test_counts_at_every_width(kernel, width):
         X, Y = naive.sample(random, 9, width, 0.5, missing), naive.sample(random, 14, width, 0.5)
         assert_array_equal(fb.contingency(X, Y), naive.contingency(X, Y))
         assert_array_equal(fb.contingency(Y, X), naive.contingency(Y, X))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_bands_and_lookups_equal_plain_counting(kernel, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    X = naive.sample(random, 530, 700 if seed % 4 == 0 else 150, 0.5, 0.1 * (seed % 2))
+    w = random.random(X.shape[1]) if seed % 4 > 1 else None
+    if seed > 4:
+        X = naive.encode(X, np.resize(KINDS, 150), [1] * 150)
+    expected = np.vstack([fb.cdist(X[at : at + 1], X, w=w) for at in range(0, 530, 23)])
+    monkeypatch.setattr(plan, "_WIDE", 0)
+    monkeypatch.setattr(wide, "BAND", 6 if seed % 4 == 0 else 2)
+    square = fb.cdist(X, w=w)
+    assert_array_equal(square[::23], expected)
+    assert_array_equal(fb.pdist(X, w=w), upper(square))
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 511, 512, 513, 1025])

@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import fastbin as fb
-from fastbin.engine import scanning, shelf
+from fastbin.engine import scanning, shelf, shortlist
 from fastbin.engine.plan import Plan
 from fastbin.errors import TooLargeError
 from fastbin.measures import catalogue
@@ -75,7 +75,8 @@ def small_tasks(monkeypatch):
     ):
         monkeypatch.setattr(scanning, name, value)
     monkeypatch.setattr(shelf, "_COVERS_FROM", 2)
-    monkeypatch.setattr(Plan, "prefers_columns", lambda plan, n, m: n > 3)
+    monkeypatch.setattr(Plan, "prefers_columns", lambda plan, n, *_: n > 3)
+    monkeypatch.setattr(shortlist, "suits", lambda *_: False)
 
 
 @pytest.mark.parametrize("metric", [entry.name for entry in catalogue()])
@@ -141,9 +142,46 @@ def test_dense_rows_that_share_their_additions(small_tasks, density):
     check_search(fb.pack(X[:602]), None, "hamming")
 
 
-def test_counting_by_rows_alone(small_tasks, monkeypatch):
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_counting_by_rows_alone(small_tasks, monkeypatch, missing):
     monkeypatch.setattr(Plan, "prefers_columns", lambda *_: False)
-    check_search(fb.pack(naive.sample(np.random.default_rng(12), 1100, 70)), None)
+    random = np.random.default_rng(12)
+    X = fb.pack(naive.sample(random, 1100, 70, 0.3, missing))
+    check_search(X, None)
+    check_search(X[:50], X, w=random.random(70))
+
+
+@pytest.mark.parametrize("metric", ["jaccard", "kulczynski1", "tversky:alpha=0.9", WAVY], ids=str)
+@pytest.mark.parametrize("k", [1, 7, 40])
+def test_many_rows_against_a_few(monkeypatch, metric, k):
+    monkeypatch.setattr(shortlist, "_TILE", 1)
+    X = fb.pack(naive.sample(np.random.default_rng(k), 1203, 9, 0.3, 0.3))
+    check_search(X, X[:41], metric, k)
+    check_search(X[:101], None, metric, k)
+    check_search(X[:3], X, metric, k)
+
+
+def test_infinite_keys_are_hits_and_the_two_zeros_tie():
+    odd = fb.measure(lambda a, b, c, d: -np.inf if a == 0 else (2 - a) * 0.0 if a > 1 else -0.0)
+    X = fb.pack(naive.sample(np.random.default_rng(0), 700, 8))
+    for Y in (X[:20], X):
+        assert_array_equal(fb.knn(X, Y, 20, odd).indices, naive.nearest(fb.cdist(X, Y, odd), 20))
+
+
+@pytest.mark.parametrize("k", [2, 31, 32, 33, 100])
+def test_a_few_very_near_rows_mislead_the_first_guess(small_tasks, k):
+    Y = np.random.default_rng(k).random((1000, 1))
+    Y[::211] = -1e6
+    X = np.full((5, 1), -1e6)
+    expected = naive.nearest(fb.cdist(X, Y, "cityblock"), k)
+    assert_array_equal(fb.knn(X, Y, k, "cityblock").indices, expected)
+
+
+def test_a_key_that_two_similarities_share():
+    X = rows("0000000000", "0000000000", "1000000000", "1111111111")
+    found = fb.knn(X, k=1, metric=fb.measure("jaccard", undefined=1 - 0.9))
+    assert found.distances.ravel().tolist() == [0.9] * 4
+    assert found.similarities.ravel().tolist() == [1 - 0.9, 1 - 0.9, 0.1, 0.1]
 
 
 def test_items_that_only_the_queries_know():

@@ -188,15 +188,16 @@ def pack_sparse(X: Any, names: Sequence[Any] | None = None) -> BitMatrix:
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
-    row = np.repeat(np.arange(X.shape[0], dtype=X.indices.dtype), np.diff(X.indptr))
+    n_rows, n_bits = X.shape
+    row = np.repeat(np.arange(n_rows, dtype=X.indices.dtype), np.diff(X.indptr))
     column = X.indices[: len(row)]
     ones, gaps = read_bits(
         X.data[: len(row)],
         lambda at: (int(row[at]), names[column[at]] if names else int(column[at])),
     )
     if gaps is None and ones.all():
-        if storage.word_count(X.shape[1]) and storage.suits_lists(*X.shape, len(row)):
-            return BitMatrix(storage.as_lists(X.indptr.copy(), column.copy()), X.shape[1])
+        if storage.word_count(n_bits) and storage.suits_lists(n_rows, n_bits, len(row)):
+            return BitMatrix(storage.as_lists(X.indptr.copy(), column.copy()), n_bits)
         return BitMatrix.from_cells(row, column, X.shape)
     kept = ones if gaps is None else ones | gaps
     return BitMatrix.from_cells(row[kept], column[kept], X.shape, ~ones[kept])
@@ -242,9 +243,10 @@ def words_from_bytes(u8: Any, bitorder: str, n_columns: int | None) -> tuple[np.
             chunk = u8[part] if bitorder == "little" else _REVERSED_BYTES.take(u8[part])
             words.view(np.uint8)[part, :n_bytes] = chunk
     if n_bits < 8 * n_bytes:
-        padding = storage.pack_flags(np.arange(n_bits // 64 * 64, 8 * n_bytes) >= n_bits)
-        stray = np.flatnonzero((words[:, n_bits // 64 :] & padding).any(axis=1))
-        if len(stray):
+        padding = words[:, n_bits // 64] >> np.uint64(n_bits % 64)
+        for word in range(n_bits // 64 + 1, words.shape[1]):
+            padding |= words[:, word]
+        if len(stray := padding.nonzero()[0]):
             raise FastbinError(
                 f"row {stray[0]} has bits set beyond its {n_bits} columns; "
                 "check the number of columns and the bit order"

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbin.engine import threads
+from fastbin.engine import shortlist, threads
 from fastbin.engine.duplicates import distinct
 from fastbin.engine.matrix import score_pairs
 from fastbin.engine.plan import Plan, Task
 from fastbin.engine.problem import Problem
+from fastbin.engine.rescoring import rescore
 from fastbin.engine.scanning import Hits, Scanner
 from fastbin.errors import FastbinError
 from fastbin.kernels.heaps import NOBODY
@@ -59,9 +60,9 @@ class Reach(NamedTuple):
         """The hits' distances and similarities. A form that the measure lacks is NaN."""
         negated, measure = self.form == "negated", plan.measure
         if measure.has_distance and measure.has_similarity:
-            other = score_pairs(plan, "distance" if negated else "similarity", *hits[:2], n_jobs)
+            other = rescore(plan, "distance" if negated else "similarity", hits, n_jobs)
         else:
-            other = np.full(len(hits.keys), np.nan)
+            other = np.full(hits.keys.shape, np.nan)
         return (other, -hits.keys) if negated else (hits.keys, other)
 
 
@@ -104,21 +105,24 @@ def top_k(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Indices, distances and similarities. `own[i]` is the right row that left row i must skip."""
     n, kind = len(problem.x), None
-    if n * len(problem.y) > 1 << 24 and n > 64:
+    if n * len(problem.y) > 1 << 24 and n > 64 and len(problem.y) > shortlist.FEW:
         kinds = distinct(problem.x)
         if len(kinds.first) < 0.9 * n:
             problem, kind = problem.select(kinds.first), kinds.kind
-    plan, skips = Plan(problem, memory), own is not None
     # Duplicates differ in the row they skip, so they share one search for a row more.
-    groups = (own, np.arange(len(problem.y))) if own is not None and kind is None else None
-    width = k + (skips and groups is None)
-    keys, found = nearest(Scanner(plan, *reach, groups=groups, n_jobs=n_jobs), width, progress)
+    plan, skipped = Plan(problem, memory), own if kind is None else None
+    width = k + (own is not None and skipped is None)
+    if shortlist.suits(plan, width):
+        keys, found = shortlist.nearest(plan, *reach, width, skipped, n_jobs, progress)
+    else:
+        groups = None if skipped is None else (skipped, np.arange(len(problem.y)))
+        keys, found = nearest(Scanner(plan, *reach, groups=groups, n_jobs=n_jobs), width, progress)
     padding = found == NOBODY
-    found[padding] = 0
-    rows = np.repeat(np.arange(len(found)), width)
-    values = reach.both_forms(plan, Hits(rows, found.ravel(), keys.ravel()), n_jobs)
-    distances, similarities = (part.reshape(found.shape) for part in values)
-    if padding.any():
+    if padded := padding.any():
+        found[padding], keys[padding] = 0, np.nan
+    rows = np.broadcast_to(np.arange(len(found))[:, None], found.shape)
+    distances, similarities = reach.both_forms(plan, Hits(rows, found, keys), n_jobs)
+    if padded:
         found[padding], distances[padding], similarities[padding] = -1, np.nan, np.nan
     if kind is None:
         return found, distances, similarities

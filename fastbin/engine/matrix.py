@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from fastbin.bits.rows import frozen, is_listed
-from fastbin.engine import threads
+from fastbin.engine import threads, wide
 from fastbin.engine.plan import Plan, Task, even_ranges
 from fastbin.host import thread_count
 from fastbin.kernels.lanes import LANES
-from fastbin.kernels.lists import list_classes, list_rows, to_lists
+from fastbin.kernels.lists import list_for_matrix, to_lists
 from fastbin.kernels.panels import NO_PANELS, build_panels, empty_panels, line_count
 from fastbin.kernels.scalars import address_of
-from fastbin.kernels.strips import Target, fill_by_columns, fill_by_rows, fill_pairs
+from fastbin.kernels.strips import Target, fill_by_columns, fill_by_rows, fill_from_sums, fill_pairs
 
 _SHORTEST_TASK, _LONGEST_TASK = 1.5e6, 2e8  # Cycles: worth a thread, and quick to interrupt.
 _STREAM_FROM = 1 << 24  # Bytes of output that no cache will hold on to.
@@ -22,7 +22,8 @@ _DTYPES = {"f4": "float32", "f8": "float64", "i8": "int64"}
 
 def _most_panels(plan: Plan) -> int:
     """Per tile: about 8 MB of them, or a single one."""
-    return max(1, min(512, (1 << 17) // line_count(plan.layout.right)))
+    lines = 64 * wide.BAND if plan.is_wide else line_count(plan.layout.right)
+    return max(1, min(512, (1 << 17) // lines))
 
 
 def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
@@ -39,7 +40,10 @@ def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
     else:
         strip = (costs.pair * (1 + 1 / n) + 40 / m) * min(m, LANES)
     share = n * n_panels * strip / (2 * thread_count(n_jobs))
-    strips = min(max(share, _SHORTEST_TASK), _LONGEST_TASK) / strip
+    if plan.is_wide:  # It can stop between bands, so only the room for its sums limits a tile.
+        strips = min(max(2 * share, _SHORTEST_TASK) / strip, 1024)
+    else:
+        strips = min(max(share, _SHORTEST_TASK), _LONGEST_TASK) / strip
     # A tile builds its own panels and lists, and a panel costs what about 100 lists do.
     panels = even_ranges(
         n_panels, min(max(math.sqrt(strips / 100), strips / n), _most_panels(plan))
@@ -90,10 +94,14 @@ def write(plan: Plan, target: Target, rows: range, columns: range) -> None:
     if not plan.prefers_columns(len(rows), len(columns)):
         fill_by_rows(target, plan.pairing, plan.left_block(waiting), y, scratch)
         return
+    if plan.is_wide:
+        sums = wide.count(plan, rows, columns)
+        fill_from_sums(target, plan.pairing, plan.left_block(waiting), y, scratch, sums)
+        return
     left, right, terms = plan.pairing[:3]
     panels, count = NO_PANELS, -(-len(columns) // LANES)
     while len(waiting):
-        listing = list_classes(left, waiting, terms) or list_rows(left, waiting, terms)
+        listing = list_for_matrix(left, waiting, terms)
         (lists,) = to_lists([listing], right, plan.layout.right_width)
         x, waiting = plan.left_block(waiting[: listing.n_rows]), waiting[listing.n_rows :]
         if (

@@ -10,12 +10,14 @@ import numpy as np
 from fastbin.bits.rows import frozen, is_listed
 from fastbin.engine.layouts import NO_START, bit_layout, table_layout
 from fastbin.engine.problem import Problem
+from fastbin.engine.weights import NO_LOOKUPS, as_lookups
 from fastbin.kernels.by_rows import tally
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.terms import FIRST, MARGINS, STOP, Block, Pairing, Scratch, scratch_for
 from fastbin.measures.scorer import EXACT_IN_FLOAT32, Recipe, compile_scorer, constants
 
 _NO_NUMBERS = frozen(np.empty((0, 0)))
+_WIDE = 512  # Words per row. Past this a panel is far larger than the L2 cache.
 _WIDEST_PANEL = 1 << 12  # Words per row. Past this a panel would take over 16 MB.
 
 
@@ -67,6 +69,7 @@ class Plan:
             layout.left,
             layout.right,
             layout.terms,
+            NO_LOOKUPS if self.is_tiny or is_listed(layout.right) else as_lookups(layout.terms),
             _NO_NUMBERS if x.numbers is None else x.numbers,
             _NO_NUMBERS if y.numbers is None else y.numbers,
             constants(self.measure, layout.unit, [w for _, w, _ in numbers], spans),
@@ -115,20 +118,33 @@ class Plan:
             sample = left.words[:: max(1, n * terms.masks.size >> 13, n >> 4)]
             lines = int(np.bitwise_count(sample[:, None] & terms.masks).sum()) / max(len(sample), 1)
         items = len(right.items) / max(m, 1)
+        by_terms = n_terms * (5 + 2 * items) + (0 if items else 0.7 * words)
         return Costs(
-            scoring + n_terms * (5 + 2 * items) + (0 if items else 0.7 * words),
-            LANES * scoring + n_terms * 150 + 3 * lines,
+            scoring + (7 * len(self.pairing.lookups) or by_terms),
+            LANES * scoring + n_terms * (150 if self.dtype == "int32" else 400) + 3 * lines,
             LANES * (4 * right.words.shape[1] + 10 * items) + 2000,
             4 * lines + 8 * words,
         )
 
-    def prefers_columns(self, n: int, m: int) -> bool:
-        """Whether a tile of n by m rows is faster by bit columns, set-up included."""
+    def prefers_columns(self, n: int, m: int, sorting: bool = False) -> bool:
+        """Whether n by m rows are faster by bit columns, set-up included. A search sorts first."""
         if n < 4 or self.is_tiny:
             return False
         pair, strip, panel, lists = self.costs
+        panel += sorting * LANES * (180 + 7 * self.layout.right.words.shape[1])
         by_columns = 100_000 + math.ceil(m / LANES) * (panel + n * strip) + n * lists
-        return self.has_panels and by_columns < n * m * pair
+        return (self.has_panels or self.is_wide) and by_columns < n * m * pair
+
+    @property
+    def is_one_division(self) -> bool:
+        """Whether each value is the quotient of two whole numbers of at most 24 bits."""
+        return self.whole and self.measure.coefficient.linear and not self.numeric
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether a matrix is counted in bands of columns."""
+        left, right, terms = self.pairing[:3]
+        return right.words.shape[1] > _WIDE and not is_listed(left) and len(terms.table) > 0
 
     @property
     def has_panels(self) -> bool:

@@ -28,6 +28,9 @@ class Problem(NamedTuple):
     def select(self, x_rows: Any, y_rows: Any = None) -> "Problem":
         return self._replace(x=self.x[x_rows], y=self.y if y_rows is None else self.y[y_rows])
 
+    def swapped(self) -> "Problem":
+        return self._replace(x=self.y, y=self.x)
+
     @property
     def swappable(self) -> bool:
         """Whether exchanging the sides gives the same values, to the last bit."""

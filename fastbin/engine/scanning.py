@@ -14,10 +14,10 @@ from fastbin.engine.shelf import column_tiers, loose_shelf, shelve, sort_order
 from fastbin.host import thread_count
 from fastbin.kernels import scan as kernel
 from fastbin.kernels.bounds import LOWEST, MARGIN, SIZE, START, TABLE, Rule
+from fastbin.kernels.catch import Catch
 from fastbin.kernels.heaps import NOBODY, sort_heaps
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.lists import ENTRIES, Listing, list_classes, list_rows, no_lists, to_lists
-from fastbin.kernels.panels import NO_PANELS
 from fastbin.kernels.screen import FIRST_MARGIN
 from fastbin.kernels.terms import MARGINS, WEIGHT, Block
 
@@ -27,7 +27,6 @@ _CALL, _SHORTEST_TASK, _LONGEST_TASK = 3e8, 3e6, 4e9  # In cycles, if nothing we
 _HEAP_PLACE = 600  # Cycles to fill and refill one place in a heap.
 _SORT_FROM = 16  # Panels, from which it pays to put each list's rarest columns first.
 _NO_GROUPS = frozen(np.empty(0, np.int64))
-_NO_SHELF = kernel.Shelf(Block(_NO_GROUPS, _NO_GROUPS), _NO_GROUPS, NO_PANELS, NO_PANELS, 0)
 _NO_ROOM = np.empty((2, 0), np.int64), np.empty(0)
 
 
@@ -68,10 +67,10 @@ class Scanner:
         self.groups = [frozen(side, np.int64) for side in groups or (_NO_GROUPS, _NO_GROUPS)]
         # Otherwise a pair must be scored as (i, j), wherever sorting puts its rows.
         self.triangular = upper and plan.problem.swappable
-        indexed = "index" in plan.memory and m >= 64 and plan.has_panels
-        self.by_rows = not (indexed or plan.prefers_columns(n, m))
+        indexed = "index" in plan.memory and m >= 64
+        self.by_rows = not (plan.has_panels and (indexed or plan.prefers_columns(n, m, True)))
         if self.by_rows:
-            self.shelf = _NO_SHELF
+            self.shelf = loose_shelf(plan)
         else:
             sweeps = n > _BLOCK or (n > 4 and n * plan.costs.lists > 8 * ENTRIES)
             self.shelf = shelve(plan, sweeps, n_jobs)
@@ -101,7 +100,6 @@ class Scanner:
             if exact or not unit
             else min(int(plan.costs.strip / (plan.costs.pair + 40)), LANES // 2)
         )
-        rounds_alike = plan.whole and plan.measure.coefficient.linear and not plan.numeric
         return Rule(
             plan.scorer(form),
             unit,
@@ -111,7 +109,7 @@ class Scanner:
             layout.total,
             int(twin > 0),
             few,
-            0.0 if rounds_alike else 1e-9,
+            0.0 if plan.is_one_division else 1e-9,
         )
 
     def _strip_cost(self) -> float:
@@ -133,7 +131,7 @@ class Scanner:
         built = 0 if self.by_rows or len(self.shelf.panels) else self.plan.costs.panel
         work = n_panels * (n * self._strip_cost() + built) + n * k * _HEAP_PLACE
         workers = thread_count(self.n_jobs) if work > 2 * _SHORTEST_TASK else 1
-        parts = min(work / _SHORTEST_TASK, 4 * workers) if workers > 1 else 1
+        parts = workers * min(max(1, work // (workers * _SHORTEST_TASK)), 4) if workers > 1 else 1
         least = 64 + built / self._strip_cost()
         block = _BLOCK * (4 if self.shelf.fold or n_panels == 1 else 1)  # They reread little.
         rows = min(max(n / parts, least), block, max(16, (1 << 20) / max(k, 1)))
@@ -203,34 +201,25 @@ class Scanner:
         states[1:, TABLE] = np.cumsum(sizes[:-1] * (differs | self.plan.numeric))
         return int(states[-1, TABLE] + sizes[-1])
 
-    def _catch(self, sweep: kernel.Sweep, k: int, room: tuple[np.ndarray, ...]) -> kernel.Catch:
+    def _catch(self, sweep: kernel.Sweep, k: int, room: tuple[np.ndarray, ...]) -> Catch:
         shape = (len(sweep.x.rows), k)
         keys = np.empty(shape)
         keys[:] = self.limits[sweep.x.rows, None]
-        return kernel.Catch(keys, np.full(shape, NOBODY), room[0], room[1], *self.groups)
+        return Catch(keys, np.full(shape, NOBODY), room[0], room[1], *self.groups)
 
-    def _steps(
-        self, sweep: kernel.Sweep, catch: kernel.Catch, visits: np.ndarray
-    ) -> Iterator[None]:
+    def _steps(self, sweep: kernel.Sweep, catch: Catch, visits: np.ndarray) -> Iterator[None]:
         """Run a sweep in kernel calls short enough to interrupt."""
         plan, scratch, cursor = self.plan, self.plan.scratch(), sweep.cursor
         stride, n_rows = len(visits), len(sweep.x.rows)
         if not plan.is_tiny and (n_rows > 1 or not len(self.shelf.panels)):
             strip = plan.costs.pair * LANES if self.by_rows else plan.costs.strip
             stride = 1 + int(_CALL / (n_rows * strip + plan.costs.panel))
-        if self.by_rows:  # Short enough that rows are still in the cache after their tally.
-            stride = min(stride, 1 + 256 // (plan.layout.right.words.shape[1] + 2))
-        # Rows that came sorted would each displace the last from a heap.
-        mix = (lambda places: places) if self.rule.unit else _scrambled
-        for first in mix(np.arange(0, len(visits), stride)):
-            shelf, part, work = self.shelf, visits[first : first + stride], sweep
-            if self.by_rows:
-                columns = Task(range(0), range(part[0], part[-1] + 1)).columns(plan.shape[1])
-                shelf, part = loose_shelf(plan, columns), part - part[0]
-                work = sweep._replace(diagonal=sweep.diagonal - columns.start)
-            cursor[kernel.VISIT], part = 0, mix(part)
+        if not self.rule.unit:  # Rows that came sorted would each displace the last from a heap.
+            visits = _scrambled(visits)
+        for first in range(0, len(visits), stride):
+            cursor[kernel.VISIT], part = 0, visits[first : first + stride]
             while cursor[kernel.VISIT] < len(part):
-                kernel.scan(self.rule, plan.pairing, shelf, part, work, catch, scratch)
+                kernel.scan(self.rule, plan.pairing, self.shelf, part, sweep, catch, scratch)
                 threads.check_cancelled()
                 yield
 

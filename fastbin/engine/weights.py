@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastbin.bits.rows import frozen, pack_flags
+from fastbin.bits.rows import frozen, pack_flags, unpack_flags
 from fastbin.errors import FastbinError
-from fastbin.kernels.terms import CHANNEL, FRESH, Terms
+from fastbin.kernels.terms import CHANNEL, FIRST, FRESH, SHIFT, TERM_SIZE, WEIGHT, Terms
 
 _LEAST_UNITS = 1 << 20  # A rounded weight keeps at least this many steps.
+_MOST_LOOKUPS = 128  # Words, at 16 kB each.
+NO_LOOKUPS = frozen(np.empty((0, 0), np.int64))
 
 
 def scale(weights: np.ndarray, total: float, finest: bool = False) -> tuple[np.ndarray, float]:
@@ -95,7 +97,7 @@ def join(parts: Iterable[Part], width: int) -> Terms:
     """The terms of some parts, over left rows of `width` words."""
     parts = sorted(parts, key=lambda part: part.channel)
     masks = np.zeros((sum(len(part.weights) for part in parts), width), np.uint64)
-    table = np.zeros((len(masks), FRESH + 1), np.int64)
+    table = np.zeros((len(masks), TERM_SIZE), np.int64)
     at = 0
     for part in parts:
         count, size = part.masks.shape
@@ -110,3 +112,23 @@ def join(parts: Iterable[Part], width: int) -> Terms:
     masks, table = masks[kept], table[kept]
     table[:, FRESH] = np.diff(table[:, CHANNEL], prepend=-1) != 0
     return Terms(frozen(masks), frozen(table))
+
+
+def as_lookups(terms: Terms) -> np.ndarray:
+    """The terms as `Pairing.lookups`, if they are so many per word that tables are faster."""
+    if len(terms.table) < 8 or terms.masks.shape[1] > _MOST_LOOKUPS:
+        return NO_LOOKUPS
+    t, word = np.nonzero(terms.masks)
+    places = np.column_stack([terms.table[t, CHANNEL], terms.table[t, SHIFT], word])
+    places, place = np.unique(places, axis=0, return_inverse=True)
+    if len(places) > _MOST_LOOKUPS or len(t) + 5 * len(terms.table) < 10 * len(places):
+        return NO_LOOKUPS
+    per_bit = np.zeros((len(places), 64), np.int64)
+    flags = unpack_flags(terms.masks[t, word, None], 64)
+    np.add.at(per_bit, place.ravel(), flags * terms.table[t, WEIGHT, None])
+    lookups = np.zeros((len(places), TERM_SIZE + 8 * 256), np.int64)
+    lookups[:, [CHANNEL, SHIFT, FIRST]] = places
+    lookups[:, FRESH] = np.diff(places[:, 0], prepend=-1) != 0
+    bytes_as_bits = np.arange(256) >> np.arange(8)[:, None] & 1
+    lookups[:, TERM_SIZE:] = (per_bit.reshape(-1, 8) @ bytes_as_bits).reshape(len(places), -1)
+    return frozen(lookups)

@@ -84,7 +84,8 @@ def cut_for(problem: Problem, work: Work, memory: int, workers: int, threads: in
     result_bytes = int(min(max(memory / 4 / (threads + 2), 1 << 18), _LARGEST_RESULT))
 
     costs = sample.costs
-    cycles = costs.strip / LANES if sample.has_panels and n >= 4 else costs.pair
+    by_columns = n >= 4 and (sample.has_panels or (sample.is_wide and not searches))
+    cycles = costs.strip / LANES if by_columns else costs.pair
     cycles += costs.panel / LANES / n
     share = x_rows * y_rows * cycles / (8 * workers * (1 + work.same))
     area = min(max(share, _SHORTEST_UNIT), _LONGEST_UNIT) / cycles

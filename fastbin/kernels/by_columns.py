@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from fastbin.kernels.jit import inline, routine
+from fastbin.kernels.jit import driver, inline, routine
 from fastbin.kernels.lanes import LANES, WORDS, any_set, load, splat, store
-from fastbin.kernels.lists import CLASS_LINES, CLASSES, SHARERS
+from fastbin.kernels.lists import CLASS_LINES, CLASSES, SHARERS, Lists
 from fastbin.kernels.panels import turn_eight
 from fastbin.kernels.scalars import address, at, cast, keep_apart, keep_small, prefetch
 from fastbin.kernels.terms import CHANNEL, FRESH, WEIGHT
@@ -155,6 +155,21 @@ def count_by_columns(terms: Any, lists: Any, r: int, panel: Any, sums: Any) -> N
         term = at(terms.table, t)
         planes, depth = count_list(lists, r * n_terms + t, panel)
         add_counts(planes, depth, term[WEIGHT], term[FRESH], at(sums, term[CHANNEL]))
+
+
+@driver
+def add_overlaps(
+    lists: Lists, panels: np.ndarray, channel: int, weight: int, sums: np.ndarray
+) -> None:
+    """Add `weight` times listed row r's counts against panel t to `sums[r, t, channel]`."""
+    keep_small()
+    n_rows, n_panels, n_channels, _ = sums.shape
+    for t in range(n_panels):
+        forget_panel(lists)
+        for r in range(n_rows):
+            planes, depth = count_list(lists, r, at(panels, t))
+            strip = at(sums, ((r * n_panels + t) * n_channels + channel) * LANES)
+            add_counts(planes, depth, weight, np.int64(0), strip)
 
 
 @inline

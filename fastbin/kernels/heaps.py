@@ -4,32 +4,53 @@ from typing import Any
 
 import numpy as np
 
-from fastbin.kernels.jit import driver, routine
-from fastbin.kernels.scalars import at
+from fastbin.kernels.jit import driver, inline, routine
+from fastbin.kernels.scalars import at, keep_small
 
 NOBODY = np.iinfo(np.int64).max  # The index in an unused place. It loses every tie.
+_IN_ORDER = 32  # A heap this small is kept sorted: a shift costs less than a level's branch.
+
+
+@inline
+def is_worse(key: float, index: int, other_key: float, other_index: int) -> bool:
+    return (key > other_key) | ((key == other_key) & (index > other_index))
 
 
 @routine
-def replace_worst(keys: Any, found: Any, size: int, key: float, index: int) -> None:
+def _sift(keys: Any, found: Any, size: int, key: float, index: int) -> None:
     place, child = 0, 1
     while child < size:
         other = child + (child + 1 < size)
-        tied = (keys[other] == keys[child]) & (found[other] > found[child])
-        child += (keys[other] > keys[child]) | tied
-        if (keys[child] < key) | ((keys[child] == key) & (found[child] < index)):
+        child += is_worse(keys[other], found[other], keys[child], found[child])
+        if is_worse(key, index, keys[child], found[child]):
             break
         keys[place], found[place] = keys[child], found[child]
         place, child = child, 2 * child + 1
     keys[place], found[place] = key, index
 
 
+@inline
+def replace_worst(keys: Any, found: Any, size: int, key: float, index: int) -> None:
+    if size > _IN_ORDER:
+        _sift(keys, found, size, key, index)
+        return
+    place = 1
+    while place < size and is_worse(keys[place], found[place], key, index):
+        keys[place - 1], found[place - 1] = keys[place], found[place]
+        place += 1
+    keys[place - 1], found[place - 1] = key, index
+
+
 @driver
 def sort_heaps(keys: np.ndarray, found: np.ndarray) -> None:
     """Put each row in order, best first."""
+    keep_small()
+    size = keys.shape[1]
     for r in range(keys.shape[0]):
         row_keys, row_found = at(keys, r), at(found, r)
-        for last in range(keys.shape[1] - 1, 0, -1):
-            key, index = row_keys[last], row_found[last]
-            row_keys[last], row_found[last] = row_keys[0], row_found[0]
-            replace_worst(row_keys, row_found, last, key, index)
+        for step in range(size - 1 if size > _IN_ORDER else size // 2):
+            first, last = 0 if size > _IN_ORDER else step, size - 1 - step
+            row_keys[first], row_keys[last] = row_keys[last], row_keys[first]
+            row_found[first], row_found[last] = row_found[last], row_found[first]
+            if size > _IN_ORDER:
+                _sift(row_keys, row_found, last, row_keys[0], row_found[0])

@@ -45,10 +45,29 @@ def _line(builder: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(args[0], [args[1]]), _VECTOR.as_pointer())
 
 
+def _splat(builder: Any, word: Any) -> Any:
+    first = builder.insert_element(_VECTOR(None), word, I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(I32, WORDS)(None))
+
+
 @intrinsic
 def load(_: Any, pointer: Any, index: Any) -> Any:
     """The 64 bytes from `pointer[index]` on."""
     return _lanes(pointer, types.int64), lambda c, b, s, args: b.load(_line(b, args), align=1)
+
+
+@intrinsic
+def load_first(_: Any, pointer: Any, index: Any, count: Any) -> Any:
+    """As `load`, but only `count` words are read, and the rest are 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wanted = builder.icmp_signed("<", _VECTOR(list(range(WORDS))), _splat(builder, args[2]))
+        values = _line(builder, args), I32(8), wanted, _VECTOR(None)
+        kind = ir.FunctionType(_VECTOR, [value.type for value in values])
+        name = "llvm.masked.load.v8i64.p0"
+        return builder.call(get_or_insert_function(builder.module, kind, name), values)
+
+    return _lanes(pointer, types.int64, types.int64), emit
 
 
 @intrinsic
@@ -81,12 +100,13 @@ def fence(_: Any) -> Any:
 @intrinsic
 def splat(_: Any, word: Any) -> Any:
     """The same word eight times."""
+    return _lanes(types.int64), lambda c, builder, s, args: _splat(builder, args[0])
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), args[0], I32(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(I32, WORDS)(None))
 
-    return _lanes(types.int64), emit
+@intrinsic
+def below(_: Any, x: Any, y: Any) -> Any:
+    """All ones in each word where x is less than y, as signed numbers."""
+    return _lanes(x, y), lambda c, b, s, args: b.sext(b.icmp_signed("<", *args), _VECTOR)
 
 
 @intrinsic

@@ -80,6 +80,33 @@ def _list_lines(
 
 
 @driver
+def _classify(
+    words: np.ndarray, masks: np.ndarray, chosen: np.ndarray, classes: np.ndarray, sizes: np.ndarray
+) -> int:
+    """Fill each team's classes and each row's size. Returns the sum of the classes' sizes."""
+    keep_small()
+    width, mask, total = words.shape[1], at(masks, 0), 0
+    for r in range(chosen.shape[0]):
+        row, first = at(words, chosen[r]), at(classes, r // SHARERS * CLASSES)
+        earlier, size = (1 << r % SHARERS) - 1, 0  # The classes that the team has so far.
+        alone = at(first, earlier * width)
+        for k in range(width):
+            alone[k] = row[k] & mask[k]
+            size += popcount(alone[k])
+        for c in range(earlier):
+            without, both = at(first, c * width), at(alone, (c + 1) * width)
+            for k in range(width):
+                both[k] = common = without[k] & alone[k]
+                without[k], alone[k] = without[k] ^ common, alone[k] ^ common
+        for k in range(width):
+            total += popcount(alone[k])
+        for k in range((2 * earlier + 1) * width, CLASSES * width if r + 1 == len(chosen) else 0):
+            first[k] = 0
+        sizes[r] = size
+    return total
+
+
+@driver
 def _rarest_first(
     spans: np.ndarray, lines: np.ndarray, tiers: np.ndarray, spare: np.ndarray
 ) -> None:
@@ -160,17 +187,19 @@ def list_classes(left: Rows, chosen: np.ndarray, terms: Terms) -> Listing | None
         return None
     per_team = 64 * width + 8 * CLASSES
     chosen = chosen[: SHARERS * max(1, ENTRIES // per_team)]
-    rows = np.zeros((-(-len(chosen) // SHARERS), SHARERS, width), np.uint64)
-    rows.reshape(-1, width)[: len(chosen)] = left.words[chosen] & terms.masks
-    sizes = np.bitwise_count(rows).sum(axis=2, dtype=np.int64)
-    classes = np.bitwise_or.reduce(rows, axis=1, keepdims=True)
-    if np.bitwise_count(classes).sum() + _SHARING_COSTS * len(rows) > 0.9 * sizes.sum():
+    n_teams, sizes = -(-len(chosen) // SHARERS), np.empty(len(chosen), np.int64)
+    classes = np.empty((n_teams * CLASSES, width), np.uint64)
+    shared = _classify(left.words, terms.masks, frozen(chosen), classes, sizes)
+    if shared + _SHARING_COSTS * n_teams > 0.9 * sizes.sum():
         return None
-    for q in range(SHARERS):
-        classes = np.hstack([classes & ~rows[:, q, None], classes & rows[:, q, None]])
-    words = classes[:, 1:].reshape(-1, width)
-    listing = _list(as_words(words), np.arange(len(words)), terms, True, (len(rows) + 2) * per_team)
-    return listing._replace(n_rows=len(chosen), sizes=sizes.ravel()[: len(chosen)])
+    room = shared + 8 * len(classes) + per_team
+    listing = _list(as_words(classes), np.arange(len(classes)), terms, True, room)
+    return listing._replace(n_rows=len(chosen), sizes=sizes)
+
+
+def list_for_matrix(left: Rows, chosen: np.ndarray, terms: Terms) -> Listing:
+    """In teams where that is faster, and otherwise by row and term."""
+    return list_classes(left, chosen, terms) or list_rows(left, chosen, terms)
 
 
 def to_lists(listings: list[Listing], right: Rows, right_width: int) -> list[Lists]:

@@ -22,17 +22,17 @@ def lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda c, builder, s, x: builder.cttz(x[0], cgutils.false_bit)
 
 
-@intrinsic
-def larger(_: Any, x: Any, y: Any) -> Any:
-    """`max`. LLVM turns that into a conditional store, which is several times slower on AMD."""
-
+def _extreme(instruction: str) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.maxnum.f64"), args
-        )
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, instruction), args)
 
-    return types.float64(types.float64, types.float64), emit
+    return intrinsic(lambda _, x, y: (types.float64(types.float64, types.float64), emit))
+
+
+# These pass over a NaN. LLVM turns `max` and `min` into conditional stores, which are several
+# times slower on AMD.
+larger, smaller = _extreme("llvm.maxnum.f64"), _extreme("llvm.minnum.f64")
 
 
 def _data(context: Any, builder: Any, kind: Any, value: Any) -> Any:

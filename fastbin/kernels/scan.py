@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastbin.bits.rows import Rows
 from fastbin.kernels.bounds import (
     HIGHEST,
     LOWEST,
@@ -18,8 +19,8 @@ from fastbin.kernels.by_columns import (
     count_by_columns,
     forget_panel,
 )
-from fastbin.kernels.by_rows import count_by_rows
-from fastbin.kernels.heaps import replace_worst
+from fastbin.kernels.by_rows import count_by_rows, set_margins
+from fastbin.kernels.catch import Catch, offer
 from fastbin.kernels.jit import driver, inline, routine
 from fastbin.kernels.lanes import LANES, WORDS
 from fastbin.kernels.lists import Lists
@@ -34,7 +35,7 @@ from fastbin.kernels.scalars import (
 )
 from fastbin.kernels.screen import choose_live, fetch_open, next_passing, pass_cover
 from fastbin.kernels.strips import gather_numbers, score
-from fastbin.kernels.terms import Block, Pairing, Scratch
+from fastbin.kernels.terms import Block, Pairing, Scratch, Terms
 
 VISIT, TURN, N_HITS, N_OPEN, LAST_COVER, LAST_LOWEST, LAST_HIGHEST = range(7)  # A sweep's cursor.
 
@@ -43,6 +44,8 @@ class Shelf(NamedTuple):
     """The right rows, in the order they are searched."""
 
     y: Block
+    """Empty if the rows are taken as they come, each panel's margins counted by `tally`."""
+    tally: Terms
     summaries: np.ndarray
     panels: np.ndarray
     """A row per panel, or none if each is built when it is needed."""
@@ -69,54 +72,6 @@ class Sweep(NamedTuple):
     cursor: np.ndarray
     diagonal: int
     """Row r meets only the right rows past place `diagonal + r` on the shelf."""
-
-
-class Catch(NamedTuple):
-    """Where hits go. The top of each row's heap is its limit.
-
-    If `hit_keys` has room, every hit is appended there and the heaps never change. With groups,
-    two rows of one group are no hit.
-    """
-
-    keys: np.ndarray
-    found: np.ndarray
-    hit_rows: np.ndarray
-    hit_keys: np.ndarray
-    left_groups: np.ndarray
-    right_groups: np.ndarray
-
-
-@routine
-def _passing(values: Any, size: int, limit: float) -> Any:
-    """A bit for each of up to 64 values that is at most `limit`."""
-    keep_apart()
-    passed = np.uint64(0)
-    for lane in range(size):
-        passed |= np.uint64(values[lane] <= limit) << np.uint64(lane)
-    return passed
-
-
-@inline
-def _offer(catch: Any, r: int, i: int, values: Any, rows: Any, size: int, n_hits: int) -> int:
-    """Take the values that pass row r's limit. Returns the number of hits appended so far."""
-    keys, found = at(catch.keys, r), at(catch.found, r)
-    for start in range(0, size, 64):
-        passed = _passing(at(values, start), min(size - start, 64), keys[0])
-        while passed:
-            key, j = values[start + lowest_bit(passed)], rows[start + lowest_bit(passed)]
-            passed &= passed - np.uint64(1)
-            if (
-                catch.left_groups.shape[0]
-                and at(catch.left_groups, i)[0] == at(catch.right_groups, j)[0]
-            ):
-                continue
-            if catch.hit_keys.shape[0]:
-                at(catch.hit_rows, 0)[n_hits], at(catch.hit_rows, 1)[n_hits] = i, j
-                at(catch.hit_keys, 0)[n_hits] = key
-                n_hits += 1
-            elif key < keys[0] or (key == keys[0] and j < found[0]):
-                replace_worst(keys, found, catch.keys.shape[1], key, j)
-    return n_hits
 
 
 @inline
@@ -156,6 +111,15 @@ def _gather(
     return count
 
 
+@routine
+def _take_panel(rows: Rows, tally: Terms, first: int, size: int, some: Block) -> None:
+    keep_apart()
+    chosen = at(some.rows, 0)
+    for lane in range(size):
+        chosen[lane] = first + lane
+    set_margins(rows, tally, chosen, size, some.margins)
+
+
 @driver
 def scan(
     rule: Rule,
@@ -171,17 +135,20 @@ def scan(
     cursor, x, y, some, lists = at(work.cursor, 0), work.x, shelf.y, work.some, work.lists
     marks, sums, values = at(lists.carries, 0), at(scratch.sums, 0), at(scratch.values, 0)
     live, n_lines, n_visits = at(work.live, 0), lists.panel.shape[0] // WORDS, visits.shape[0]
+    loose = not y.rows.shape[0]
     while cursor[VISIT] < n_visits:
         t = at(visits, 0)[cursor[VISIT]]
         j, summary, panel, ahead = t * LANES, at(shelf.summaries, t), at(lists.panel, 0), 0
-        size, turn = min(LANES, y.rows.shape[0] - j), cursor[TURN]
+        size, turn = min(LANES, pairing.right.words.shape[0] - j), cursor[TURN]
+        if loose and not turn:
+            _take_panel(pairing.right, shelf.tally, j, size, some)
         if shelf.panels.shape[0]:
             panel = at(shelf.panels, t)
             ahead = address(at(shelf.panels, at(visits, 0)[min(cursor[VISIT] + 1, n_visits - 1)]))
         elif n_lines and not turn:
             build_panel(pairing.right, at(y.rows, j), size, at(lists.slots, 0), panel, n_lines)
         forget_panel(lists)
-        highest = -1 if rule.monotone and not rule.slack else summary[HIGHEST]
+        highest = -1 if loose or (rule.monotone and not rule.slack) else summary[HIGHEST]
         if rule.unit and (cursor[LAST_LOWEST], cursor[LAST_HIGHEST]) != (summary[LOWEST], highest):
             cursor[LAST_LOWEST], cursor[LAST_HIGHEST] = summary[LOWEST], highest
             _rebound(rule, pairing, work, summary, catch, scratch)
@@ -214,8 +181,12 @@ def scan(
             i, start, few = at(x.rows, 0)[r], max(0, work.diagonal + r + 1 - j), passed <= rule.few
             rows, margins, first, stop = at(y.rows, j), y.margins, j, size
             if few:
-                stop = _gather(rule, marks, planes, depth, y, j, (start, size), some, sums)
-                rows, margins, first, start = at(some.rows, 0), some.margins, 0, 0
+                start, stop = (
+                    0,
+                    _gather(rule, marks, planes, depth, y, j, (start, size), some, sums),
+                )
+            if few or loose:
+                rows, margins, first = at(some.rows, 0), some.margins, 0
             if few or not numbers_held:
                 gather_numbers(pairing.right_numbers, rows, stop, scratch.numbers)
             numbers_held = not few
@@ -229,9 +200,8 @@ def scan(
                 forget_panel(lists)  # The screen's planes were in the same room.
             against, lanes = Block(y.rows, margins), (start, stop)
             score(rule.scorer, pairing, x, r, against, first, scratch, lanes, address(values))
-            cursor[N_HITS] = _offer(
-                catch, r, i, values, at(rows, start), stop - start, cursor[N_HITS]
-            )
+            rows, spare = at(rows, start), at(values, LANES)
+            cursor[N_HITS] = offer(catch, r, i, values, rows, stop - start, cursor[N_HITS], spare)
             if rule.unit and not catch.hit_keys.shape[0]:
                 settle(at(work.states, r), at(work.tables, 0), at(catch.keys, r)[0])
             turn += 1

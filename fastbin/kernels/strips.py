@@ -163,6 +163,25 @@ def fill_by_columns(
 
 
 @driver
+def fill_from_sums(
+    target: Target, pairing: Pairing, x: Block, y: Block, scratch: Scratch, sums: np.ndarray
+) -> None:
+    """The same, where `sums[r, t]` already holds row r's first channels against panel t."""
+    keep_small()
+    n_rows, n_panels, n_channels, _ = sums.shape
+    for t in range(n_panels):
+        chosen, size = at(y.rows, t * LANES), min(LANES, y.rows.shape[0] - t * LANES)
+        gather_numbers(pairing.right_numbers, chosen, size, scratch.numbers)
+        for r in range(n_rows):
+            if target.condensed and at(x.rows, 0)[r] >= chosen[size - 1]:
+                break
+            strip = at(sums, (r * n_panels + t) * n_channels * LANES)
+            copy(at(scratch.sums, 0), strip, n_channels * LANES * sums.itemsize)
+            _write_strip(target, pairing, x, r, y, t * LANES, size, scratch)
+    fence()
+
+
+@driver
 def fill_pairs(
     scorer: int, pairing: Pairing, x: Block, y: Block, scratch: Scratch, out: np.ndarray
 ) -> None:

@@ -8,7 +8,7 @@ from fastbin.bits.rows import Rows
 from fastbin.kernels.lanes import LANES, WORDS
 from fastbin.kernels.scalars import address_of
 
-FIRST, STOP, SHIFT, CHANNEL, WEIGHT, FRESH = range(6)
+FIRST, STOP, SHIFT, CHANNEL, WEIGHT, FRESH, TERM_SIZE = range(7)
 CHANNELS = 5
 MARGINS = 4
 _NO_WORDS = np.empty(0, np.uint64)
@@ -32,6 +32,9 @@ class Pairing(NamedTuple):
     left: Rows
     right: Rows
     terms: Terms
+    lookups: np.ndarray
+    """If it has rows, they replace the terms in counting by rows. Each is laid out as a term over
+    the one word `FIRST`; then come 256 weights for each byte of that word's overlap."""
     left_numbers: np.ndarray
     right_numbers: np.ndarray
     constants: np.ndarray
