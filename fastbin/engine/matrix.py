@@ -14,6 +14,7 @@ from fastbin.kernels.lists import list_for_matrix, to_lists
 from fastbin.kernels.panels import NO_PANELS, build_panels, empty_panels, line_count
 from fastbin.kernels.scalars import address_of
 from fastbin.kernels.strips import Target, fill_by_columns, fill_by_rows, fill_from_sums, fill_pairs
+from fastbin.kernels.terms import room_for_panel
 
 _SHORTEST_TASK, _LONGEST_TASK = 1.5e6, 2e8  # Cycles: worth a thread, and quick to interrupt.
 _STREAM_FROM = 1 << 24  # Bytes of output that no cache will hold on to.
@@ -89,11 +90,12 @@ def aim(plan: Plan, form: str, out: np.ndarray, corner: tuple[int, int] = (0, 0)
 
 def write(plan: Plan, target: Target, rows: range, columns: range) -> None:
     """Write one tile to its place in the target."""
-    y, scratch = plan.right_block(np.arange(columns.start, columns.stop)), plan.scratch()
-    waiting = np.arange(rows.start, rows.stop)
+    waiting, scratch = np.arange(rows.start, rows.stop), plan.scratch()
     if not plan.prefers_columns(len(rows), len(columns)):
-        fill_by_rows(target, plan.pairing, plan.left_block(waiting), y, scratch)
+        x, y = plan.left_block(waiting), room_for_panel(plan.dtype)
+        fill_by_rows(target, plan.pairing, x, (columns.start, columns.stop), y, scratch)
         return
+    y = plan.right_block(np.arange(columns.start, columns.stop))
     if plan.is_wide:
         sums = wide.count(plan, rows, columns)
         fill_from_sums(target, plan.pairing, plan.left_block(waiting), y, scratch, sums)

@@ -70,6 +70,7 @@ class Plan:
             layout.right,
             layout.terms,
             NO_LOOKUPS if self.is_tiny or is_listed(layout.right) else as_lookups(layout.terms),
+            layout.right_tally,
             _NO_NUMBERS if x.numbers is None else x.numbers,
             _NO_NUMBERS if y.numbers is None else y.numbers,
             constants(self.measure, layout.unit, [w for _, w, _ in numbers], spans),

@@ -19,7 +19,7 @@ from fastbin.kernels.heaps import NOBODY, sort_heaps
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.lists import ENTRIES, Listing, list_classes, list_rows, no_lists, to_lists
 from fastbin.kernels.screen import FIRST_MARGIN
-from fastbin.kernels.terms import MARGINS, WEIGHT, Block
+from fastbin.kernels.terms import WEIGHT, Block, room_for_panel
 
 BATCH = 1 << 18  # The most hits in a batch.
 _BLOCK = 2048  # Left rows per sweep: their lists and a panel share the L2 cache.
@@ -152,7 +152,7 @@ class Scanner:
         """The task's rows, as many at a time as can be listed."""
         plan, rule, start = self.plan, self.rule, task.rows.start
         left, right, terms = plan.pairing[:3]
-        some = Block(np.empty(LANES, np.int64), np.zeros((MARGINS, LANES), plan.dtype))
+        some = room_for_panel(plan.dtype)
         while start < task.rows.stop:
             rows, listings = self.order[start : task.rows.stop], []
             if rule.unit:

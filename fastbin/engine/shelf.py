@@ -98,7 +98,7 @@ def _alike_together(plan: Plan, n_jobs: int | None) -> np.ndarray:
 def loose_shelf(plan: Plan) -> Shelf:
     """The right rows as they come, for a search so short that sorting would not pay."""
     nothing = Block(storage.frozen(np.empty(0, np.int64)), np.empty((0, 0), plan.dtype))
-    return Shelf(nothing, plan.layout.right_tally, np.empty((0, 0), int), NO_PANELS, NO_PANELS, 0)
+    return Shelf(nothing, np.empty((0, 0), int), NO_PANELS, NO_PANELS, 0)
 
 
 def shelve(plan: Plan, keep_panels: bool, n_jobs: int | None) -> Shelf:
@@ -129,9 +129,7 @@ def shelve(plan: Plan, keep_panels: bool, n_jobs: int | None) -> Shelf:
         summaries[:, EARLIEST] = np.minimum.reduceat(order, starts)
         panels = kept("panels", lambda: _panels(plan, order, n_jobs)) if keep_panels else NO_PANELS
         covers = kept("covers", lambda: _covers(plan, order, fold, n_jobs)) if fold else NO_PANELS
-        return Shelf(
-            Block(order, ordered), plan.layout.right_tally, summaries, panels, covers, fold
-        )
+        return Shelf(Block(order, ordered), summaries, panels, covers, fold)
 
     key = ("shelf", keep_panels, plan.numeric, plan.layout.unit, plan.dtype)
     return plan.remember(key, arrange)

@@ -12,7 +12,18 @@ from fastbin.bits.rows import Rows
 from fastbin.kernels.jit import driver, inline, routine
 from fastbin.kernels.lanes import WORDS, load, load_first, popcounts, splat, total
 from fastbin.kernels.scalars import address, at, keep_apart, keep_small, popcount, prefetch
-from fastbin.kernels.terms import CHANNEL, FIRST, FRESH, SHIFT, STOP, TERM_SIZE, WEIGHT, Terms
+from fastbin.kernels.terms import (
+    CHANNEL,
+    FIRST,
+    FRESH,
+    SHIFT,
+    STOP,
+    TERM_SIZE,
+    WEIGHT,
+    Block,
+    Pairing,
+    Terms,
+)
 
 
 @routine
@@ -76,7 +87,7 @@ def _look_up(x: Any, lookups: Any, words: Any, chosen: Any, size: int, sums: Any
 
 
 @inline
-def set_margins(rows: Any, terms: Any, chosen: Any, size: int, margins: Any) -> None:
+def _set_margins(rows: Any, terms: Any, chosen: Any, size: int, margins: Any) -> None:
     """Set `margins[channel, r]` to the terms of row `chosen[r]` by itself, where it has terms."""
     for t in range(terms.table.shape[0]):
         term, mask = at(terms.table, t), at(terms.masks, t)
@@ -87,10 +98,20 @@ def set_margins(rows: Any, terms: Any, chosen: Any, size: int, margins: Any) -> 
 def tally(rows: Rows, terms: Terms, chosen: np.ndarray, start: Any, margins: np.ndarray) -> None:
     """Fill margins, which start as zeros, and add `start[channel]` to each."""
     keep_small()
-    set_margins(rows, terms, at(chosen, 0), chosen.shape[0], margins)
+    _set_margins(rows, terms, at(chosen, 0), chosen.shape[0], margins)
     for channel in range(margins.shape[0]):
         for r in range(chosen.shape[0] if start[channel] else 0):
             at(margins, channel)[r] += start[channel]
+
+
+@routine
+def take_panel(pairing: Pairing, first: int, size: int, y: Block) -> None:
+    """Put consecutive right rows in y, which leaves them in the cache for counting."""
+    keep_apart()
+    chosen = at(y.rows, 0)
+    for lane in range(size):
+        chosen[lane] = first + lane
+    _set_margins(pairing.right, pairing.right_tally, chosen, size, y.margins)
 
 
 @inline

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbin.kernels.heaps import NOBODY, is_worse, replace_worst
-from fastbin.kernels.jit import inline, routine
+from fastbin.kernels.jit import routine
 from fastbin.kernels.lanes import LANES
-from fastbin.kernels.scalars import at, keep_apart, lowest_bit, smaller
+from fastbin.kernels.scalars import at, keep_apart, keep_small, lowest_bit, smaller
 
 
 class Catch(NamedTuple):
@@ -54,7 +54,7 @@ def _likely_limit(values: Any, size: int, k: int, least: Any) -> float:
     return total / count if total == total else math.inf
 
 
-@inline
+@routine
 def offer(
     catch: Any, r: int, i: int, values: Any, rows: Any, size: int, n_hits: int, spare: Any
 ) -> int:
@@ -63,6 +63,7 @@ def offer(
     A heap with room is given the likeliest values first, which spares it two in three changes.
     `spare` is room for `LANES` values.
     """
+    keep_small()
     keys, found, k = at(catch.keys, r), at(catch.found, r), catch.keys.shape[1]
     listing, taken, bar = catch.hit_keys.shape[0] > 0, math.nan, math.inf
     if not listing and found[0] == NOBODY:

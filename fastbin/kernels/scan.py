@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbin.bits.rows import Rows
 from fastbin.kernels.bounds import (
     HIGHEST,
     LOWEST,
@@ -19,23 +18,22 @@ from fastbin.kernels.by_columns import (
     count_by_columns,
     forget_panel,
 )
-from fastbin.kernels.by_rows import count_by_rows, set_margins
+from fastbin.kernels.by_rows import count_by_rows, take_panel
 from fastbin.kernels.catch import Catch, offer
-from fastbin.kernels.jit import driver, inline, routine
+from fastbin.kernels.jit import driver, inline
 from fastbin.kernels.lanes import LANES, WORDS
 from fastbin.kernels.lists import Lists
 from fastbin.kernels.panels import build_panel
 from fastbin.kernels.scalars import (
     address,
     at,
-    keep_apart,
     keep_small,
     lowest_bit,
     popcount,
 )
 from fastbin.kernels.screen import choose_live, fetch_open, next_passing, pass_cover
 from fastbin.kernels.strips import gather_numbers, score
-from fastbin.kernels.terms import Block, Pairing, Scratch, Terms
+from fastbin.kernels.terms import Block, Pairing, Scratch
 
 VISIT, TURN, N_HITS, N_OPEN, LAST_COVER, LAST_LOWEST, LAST_HIGHEST = range(7)  # A sweep's cursor.
 
@@ -44,8 +42,7 @@ class Shelf(NamedTuple):
     """The right rows, in the order they are searched."""
 
     y: Block
-    """Empty if the rows are taken as they come, each panel's margins counted by `tally`."""
-    tally: Terms
+    """Empty if the rows are taken as they come."""
     summaries: np.ndarray
     panels: np.ndarray
     """A row per panel, or none if each is built when it is needed."""
@@ -111,15 +108,6 @@ def _gather(
     return count
 
 
-@routine
-def _take_panel(rows: Rows, tally: Terms, first: int, size: int, some: Block) -> None:
-    keep_apart()
-    chosen = at(some.rows, 0)
-    for lane in range(size):
-        chosen[lane] = first + lane
-    set_margins(rows, tally, chosen, size, some.margins)
-
-
 @driver
 def scan(
     rule: Rule,
@@ -141,7 +129,7 @@ def scan(
         j, summary, panel, ahead = t * LANES, at(shelf.summaries, t), at(lists.panel, 0), 0
         size, turn = min(LANES, pairing.right.words.shape[0] - j), cursor[TURN]
         if loose and not turn:
-            _take_panel(pairing.right, shelf.tally, j, size, some)
+            take_panel(pairing, j, size, some)
         if shelf.panels.shape[0]:
             panel = at(shelf.panels, t)
             ahead = address(at(shelf.panels, at(visits, 0)[min(cursor[VISIT] + 1, n_visits - 1)]))

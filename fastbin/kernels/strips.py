@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbin.kernels.by_columns import count_by_columns, forget_panel
-from fastbin.kernels.by_rows import count_by_rows
+from fastbin.kernels.by_rows import count_by_rows, take_panel
 from fastbin.kernels.jit import driver, inline, routine
 from fastbin.kernels.lanes import LANES, WORDS, fence, load, stream
 from fastbin.kernels.lists import Lists
@@ -118,18 +118,21 @@ def _write_strip(
 
 
 @driver
-def fill_by_rows(target: Target, pairing: Pairing, x: Block, y: Block, scratch: Scratch) -> None:
-    """Write every pair of two blocks of consecutive rows."""
+def fill_by_rows(
+    target: Target, pairing: Pairing, x: Block, columns: tuple[int, int], y: Block, scratch: Scratch
+) -> None:
+    """Write x's consecutive rows against a (start, stop) of right rows. y is room for a panel."""
     keep_small()
-    for j in range(0, y.rows.shape[0], LANES):
-        chosen, size = at(y.rows, j), min(LANES, y.rows.shape[0] - j)
+    for j in range(columns[0], columns[1], LANES):
+        chosen, size = at(y.rows, 0), min(LANES, columns[1] - j)
+        take_panel(pairing, j, size, y)
         gather_numbers(pairing.right_numbers, chosen, size, scratch.numbers)
         for r in range(x.rows.shape[0]):
             i = at(x.rows, 0)[r]
             if target.condensed and i >= chosen[size - 1]:
                 break
             count_by_rows(pairing, i, chosen, size, scratch)
-            _write_strip(target, pairing, x, r, y, j, size, scratch)
+            _write_strip(target, pairing, x, r, y, np.int64(0), size, scratch)
     fence()
 
 
@@ -143,7 +146,7 @@ def fill_by_columns(
     lists: Lists,
     panels: np.ndarray,
 ) -> None:
-    """The same, from y's panels or, if there are none, building each as it is needed."""
+    """The same against all of y, from its panels or, if there are none, building each in turn."""
     keep_small()
     panel, n_lines = at(lists.panel, 0), lists.panel.shape[0] // WORDS
     for j in range(0, y.rows.shape[0], LANES):

@@ -35,6 +35,8 @@ class Pairing(NamedTuple):
     lookups: np.ndarray
     """If it has rows, they replace the terms in counting by rows. Each is laid out as a term over
     the one word `FIRST`; then come 256 weights for each byte of that word's overlap."""
+    right_tally: Terms
+    """What gives a right row's margins."""
     left_numbers: np.ndarray
     right_numbers: np.ndarray
     constants: np.ndarray
@@ -59,6 +61,10 @@ class Scratch(NamedTuple):
     """The right rows' numeric columns, one per row of this array, then three for the scorer."""
     expanded: np.ndarray
     """A listed left row as words. All zero between rows."""
+
+
+def room_for_panel(dtype: str) -> Block:
+    return Block(np.empty(LANES, np.int64), np.zeros((MARGINS, LANES), dtype))
 
 
 def scratch_for(pairing: Pairing, dtype: str) -> Scratch:
