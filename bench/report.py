@@ -70,8 +70,9 @@ def tables(rows, earlier=()):
         ]
         for row in members:
             info, notes = row.info, []
-            if info["pairs"]:
-                notes.append(f"{figure(info['pairs'] / row.seconds / 1e9)} G pairs/s")
+            if info["pairs"] and (rate := info["pairs"] / row.seconds) >= 1e6:
+                scale, unit = (1e9, "G") if rate >= 1e9 else (1e6, "M")
+                notes.append(f"{figure(rate / scale)} {unit} pairs/s")
             if row.share:
                 notes.append(f"{row.share:.0%} of the memory limit")
             if info["memory"] is not None:
@@ -81,7 +82,7 @@ def tables(rows, earlier=()):
                 row.title,
                 duration(row.seconds),
                 f"{row.peer}: {'≈' * info['sampled']}{duration(row.peer_seconds)}",
-                f"{figure(row.ratio)}×",
+                f"{row.ratio:.3g}×" if row.misses else f"{figure(row.ratio)}×",
                 f"{figure(info['at_least'])}×" + " **missed**" * row.misses
                 if info["at_least"]
                 else "",
