@@ -121,7 +121,7 @@ def plot(rows, path):
     axes.axvline(2, color="grey", linewidth=1, linestyle=":")
     axes.set(xscale="log", xlabel="Times as fast as the fastest peer (dotted: 2×)")
     axes.xaxis.set_major_formatter("{x:,g}×")
-    axes.set_yticks(range(len(sections)), sections)
+    axes.set_yticks(range(len(sections)), [name.replace("`", "") for name in sections])
     axes.invert_yaxis()
     axes.grid(alpha=0.25)
     picture.savefig(path, dpi=110)
