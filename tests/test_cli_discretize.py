@@ -69,5 +69,6 @@ def test_errors_are_one_line(table, words, message):
 
 def test_never_replaces_its_input(table):
     before = table.read_bytes()
-    assert run(table, "--label", "outcome", "-o", table).exit_code == 2
+    result = run(table, "--label", "outcome", "-o", table)
+    assert result.exit_code == 1 and "also an input" in result.stderr
     assert table.read_bytes() == before

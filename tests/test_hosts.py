@@ -142,6 +142,16 @@ def test_eight_processes_fill_one_cold_cache_and_damage_heals(tmp_path):
     assert finish(start(SMALL, **cache)) == "1"
 
 
+def test_measures_that_different_processes_cached_stay_apart(tmp_path):
+    def distances(*metrics):
+        script = "import fastbin as fb; "
+        script += f"print(*(fb.pdist([[0., 0.], [3., 4.]], m).item() for m in {metrics}))"
+        return finish(start(script, FASTBIN_CACHE_DIR=str(tmp_path)))
+
+    assert (distances("cityblock"), distances("euclidean")) == ("7.0", "5.0")
+    assert distances("cityblock", "euclidean") == "7.0 5.0"
+
+
 def test_a_read_only_install_without_a_home(tmp_path):
     """Files stand where the cache folders would go, which stops root as well."""
     skipped = shutil.ignore_patterns("__pycache__")

@@ -88,7 +88,6 @@ def _sweeper(gather: bool) -> Any:
         if width & 4:
             by_4(table, block.items, span, vector, width & -8)
 
-    sweep.__qualname__ += f"_{gather}"
     return inline(sweep)
 
 

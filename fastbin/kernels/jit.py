@@ -1,5 +1,6 @@
 """Compiler options, in one place. Nothing uses fastmath or Numba's own threads."""
 
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -26,14 +27,21 @@ def driver(function: Callable[..., Any]) -> Any:
     return kernel(function, _nrt=False)
 
 
+def _piece(function: Callable[..., Any], forceinline: bool) -> Any:
+    # The linker keeps one function per name. Numba tells closures apart only by a counter, which
+    # restarts in each process, so kernels from the disk cache could run each other's pieces.
+    function.__qualname__ += f"_{uuid.uuid4().hex}"
+    return njit(forceinline=forceinline, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
 def inline(function: Callable[..., Any]) -> Any:
     """Compile a piece of a kernel into its callers. It cannot allocate."""
-    return njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return _piece(function, True)
 
 
 def routine(function: Callable[..., Any]) -> Any:
     """Like `inline`, for a piece that is large enough to be worth a call."""
-    return njit(forceinline=False, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return _piece(function, False)
 
 
 def pointer(function: Callable[..., Any], signature: Any, cached: bool) -> Any:
