@@ -152,6 +152,15 @@ def test_measures_that_different_processes_cached_stay_apart(tmp_path):
     assert distances("cityblock", "euclidean") == "7.0 5.0"
 
 
+def test_a_changed_constant_outdates_the_kernels_that_use_it(monkeypatch, tmp_path):
+    from fastbin.kernels import cache, heaps, ranks
+
+    before = cache.source_stamp.__wrapped__(ranks.__name__)
+    (tmp_path / "heaps.py").write_text("NOBODY = -1")
+    monkeypatch.setattr(heaps, "__file__", str(tmp_path / "heaps.py"))
+    assert cache.source_stamp.__wrapped__(ranks.__name__) != before
+
+
 def test_a_read_only_install_without_a_home(tmp_path):
     """Files stand where the cache folders would go, which stops root as well."""
     skipped = shutil.ignore_patterns("__pycache__")

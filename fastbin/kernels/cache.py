@@ -8,6 +8,7 @@ named for everything its code depends on and renamed into place, so it is whole 
 import hashlib
 import os
 import pickle
+import re
 import sys
 import tempfile
 import uuid
@@ -43,17 +44,20 @@ def writable_folder() -> Path | None:
 @cache
 def source_stamp(module_name: str) -> str:
     """A digest of the module's file and of every fastbin module that it takes code from."""
-    seen, waiting = set(), [module_name]
+    sources: dict[str, bytes] = {}
+    waiting = [module_name]
     while waiting:
-        if (name := waiting.pop()) in seen:
+        if (name := waiting.pop()) in sources:
             continue
-        seen.add(name)
+        sources[name] = Path(sys.modules[name].__file__ or "").read_bytes()
         for value in list(vars(sys.modules[name]).values()):
             home = getattr(value, "__module__", None) or getattr(value, "__name__", None)
             if isinstance(home, str) and home.startswith("fastbin."):
                 waiting.append(home)
-    sources = (Path(sys.modules[name].__file__ or "").read_bytes() for name in sorted(seen))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
+        # A constant is compiled in too, but does not know where it came from.
+        imported = re.findall(r"^from (fastbin\.\S+) import", sources[name].decode(), re.MULTILINE)
+        waiting += [home for home in imported if not hasattr(sys.modules[home], "__path__")]
+    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()
 
 
 class DiskCache(caching.NullCache):
