@@ -131,7 +131,9 @@ class Scanner:
         built = 0 if self.by_rows or len(self.shelf.panels) else self.plan.costs.panel
         work = n_panels * (n * self._strip_cost() + built) + n * k * _HEAP_PLACE
         workers = thread_count(self.n_jobs) if work > 2 * _SHORTEST_TASK else 1
-        parts = workers * min(max(1, work // (workers * _SHORTEST_TASK)), 4) if workers > 1 else 1
+        # Further tasks even out the threads, but each costs about 0.3 ms under the GIL.
+        rounds = min(max(1, work // (8 * workers * _SHORTEST_TASK)), 4)
+        parts = workers * rounds if workers > 1 else 1
         least = 64 + built / self._strip_cost()
         block = _BLOCK * (4 if self.shelf.fold or n_panels == 1 else 1)  # They reread little.
         rows = min(max(n / parts, least), block, max(16, (1 << 20) / max(k, 1)))
