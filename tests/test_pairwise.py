@@ -97,6 +97,13 @@ def test_bands_and_lookups_equal_plain_counting(kernel, monkeypatch, seed):
     assert_array_equal(fb.pdist(X, w=w), upper(square))
 
 
+def test_a_band_whose_columns_all_weigh_nothing(kernel, monkeypatch):
+    monkeypatch.setattr(plan, "_WIDE", 0)
+    monkeypatch.setattr(wide, "BAND", 1)
+    X, w = naive.sample(np.random.default_rng(0), 9, 192, 0.5), np.repeat([1, 0, 1], 64)
+    assert_array_equal(fb.cdist(X, w=w), naive.matrix(X, X, "jaccard", w=w))
+
+
 @pytest.mark.parametrize("n_rows", [1, 2, 511, 512, 513, 1025])
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_tile_edges(kernel, monkeypatch, n_rows, n_jobs):

@@ -36,12 +36,12 @@ def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
     if plan.is_tiny:
         return [Task(range(n), range(n_panels))]
     costs = plan.costs
-    if plan.prefers_columns(n, m):
+    if by_columns := plan.prefers_columns(n, m):
         strip = costs.strip + costs.panel / n
     else:
         strip = (costs.pair * (1 + 1 / n) + 40 / m) * min(m, LANES)
     share = n * n_panels * strip / (2 * thread_count(n_jobs))
-    if plan.is_wide:  # It can stop between bands, so only the room for its sums limits a tile.
+    if by_columns and plan.is_wide:  # It can stop between bands, so only memory limits a tile.
         strips = min(max(2 * share, _SHORTEST_TASK) / strip, 1024)
     else:
         strips = min(max(share, _SHORTEST_TASK), _LONGEST_TASK) / strip

@@ -5,19 +5,14 @@ import numpy as np
 from fastbin.bits.rows import as_words, frozen
 from fastbin.engine import threads
 from fastbin.engine.plan import Plan, even_ranges
+from fastbin.engine.weights import Part, join
 from fastbin.kernels.by_columns import add_overlaps
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.lists import list_for_matrix, to_lists
 from fastbin.kernels.panels import build_panels, empty_panels
-from fastbin.kernels.terms import CHANNEL, FIRST, FRESH, SHIFT, STOP, TERM_SIZE, WEIGHT, Terms
+from fastbin.kernels.terms import CHANNEL, FIRST, SHIFT, STOP, WEIGHT
 
 BAND = 128  # Words. A panel of them takes 512 kB.
-
-
-def _whole_band(mask: np.ndarray) -> Terms:
-    table = np.zeros((1, TERM_SIZE), np.int64)
-    table[0, [STOP, WEIGHT, FRESH]] = len(mask), 1, 1
-    return Terms(frozen(mask[None]), frozen(table))
 
 
 def count(plan: Plan, rows: range, columns: range) -> np.ndarray:
@@ -29,10 +24,13 @@ def count(plan: Plan, rows: range, columns: range) -> np.ndarray:
     for mask, term in zip(terms.masks, terms.table):
         for band in even_ranges(term[STOP] - term[FIRST], BAND):
             first, stop = term[FIRST] + band.start, term[FIRST] + band.stop
+            one_term = join([Part(mask[None, first:stop], np.ones(1, np.int64))], len(band))
+            if not len(one_term.table):
+                continue
             x = as_words(xs[:, first:stop])
             y = as_words(ys[:, first + term[SHIFT] : stop + term[SHIFT]])
             build_panels(y, frozen(np.arange(len(ys))), panels := empty_panels(y, n_panels))
-            done, one_term = 0, _whole_band(mask[first:stop])
+            done = 0
             while done < len(xs):
                 listing = list_for_matrix(x, np.arange(done, len(xs)), one_term)
                 (lists,) = to_lists([listing], y, len(band))

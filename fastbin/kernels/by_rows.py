@@ -60,9 +60,8 @@ def count_term(x: Any, mask: Any, term: Any, rows: Rows, chosen: Any, size: int,
         return
     for k in range(first, stop):
         word, keep = x[k] & mask[k], keep if k == first else -1
-        column = at(at(words, 0), k + shift)
         for lane in range(size):
-            count = popcount(word & column[chosen[lane] * words.shape[1]])
+            count = popcount(word & at(words, chosen[lane])[k + shift])
             sums[lane] = (sums[lane] & keep) + weight * count
 
 

@@ -41,6 +41,12 @@ def replace_worst(keys: Any, found: Any, size: int, key: float, index: int) -> N
     keys[place - 1], found[place - 1] = key, index
 
 
+@inline
+def _swap(keys: Any, found: Any, one: int, other: int) -> None:
+    keys[one], keys[other] = keys[other], keys[one]
+    found[one], found[other] = found[other], found[one]
+
+
 @driver
 def sort_heaps(keys: np.ndarray, found: np.ndarray) -> None:
     """Put each row in order, best first."""
@@ -48,9 +54,10 @@ def sort_heaps(keys: np.ndarray, found: np.ndarray) -> None:
     size = keys.shape[1]
     for r in range(keys.shape[0]):
         row_keys, row_found = at(keys, r), at(found, r)
-        for step in range(size - 1 if size > _IN_ORDER else size // 2):
-            first, last = 0 if size > _IN_ORDER else step, size - 1 - step
-            row_keys[first], row_keys[last] = row_keys[last], row_keys[first]
-            row_found[first], row_found[last] = row_found[last], row_found[first]
-            if size > _IN_ORDER:
-                _sift(row_keys, row_found, last, row_keys[0], row_found[0])
+        if size <= _IN_ORDER:
+            for first in range(size // 2):
+                _swap(row_keys, row_found, first, size - 1 - first)
+            continue
+        for last in range(size - 1, 0, -1):
+            _swap(row_keys, row_found, np.int64(0), last)
+            _sift(row_keys, row_found, last, row_keys[0], row_found[0])

@@ -169,10 +169,8 @@ def scan(
             i, start, few = at(x.rows, 0)[r], max(0, work.diagonal + r + 1 - j), passed <= rule.few
             rows, margins, first, stop = at(y.rows, j), y.margins, j, size
             if few:
-                start, stop = (
-                    0,
-                    _gather(rule, marks, planes, depth, y, j, (start, size), some, sums),
-                )
+                stop = _gather(rule, marks, planes, depth, y, j, (start, size), some, sums)
+                start = 0
             if few or loose:
                 rows, margins, first = at(some.rows, 0), some.margins, 0
             if few or not numbers_held:
