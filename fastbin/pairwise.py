@@ -21,12 +21,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fastbin.engine import matrix
+from fastbin.engine.pairs import score_pairs
 from fastbin.engine.plan import Plan
 from fastbin.engine.problem import Problem, pose
 from fastbin.engine.threads import Progress
 from fastbin.errors import FastbinError
 from fastbin.host import check_n_jobs, require_memory
 
+_FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
 _WAYS_OUT = (
     "keep only the close pairs with knn or within, write to disk with out='file.npy', "
     "or halve it with dtype=np.float32"
@@ -127,7 +129,7 @@ def paired(
     if n != m:
         raise FastbinError(f"paired needs as many rows in X as in Y, not {n} and {m}; see cdist")
     rows = np.arange(n)
-    return matrix.score_pairs(plan, "distance", rows, rows, n_jobs, progress)
+    return score_pairs(plan, "distance", rows, rows, n_jobs, progress)
 
 
 def contingency(
@@ -168,7 +170,9 @@ def _matrix(
     n_jobs: int | None,
     progress: Progress,
 ) -> np.ndarray:
-    to_file = out is not None and isinstance(out, str | PathLike)
+    to_file = (
+        out is not None and not isinstance(out, np.ndarray) and isinstance(out, str | PathLike)
+    )
     if memory is None and client is None and not to_file:
         return fill_matrix(problem, form, condensed, out, dtype, n_jobs, progress)
     from fastbin.jobs import job, mapped, matrices
@@ -182,7 +186,7 @@ def _matrix(
 
 
 def matrix_shape(problem: Problem, condensed: bool) -> tuple[int, ...]:
-    n, m = len(problem.x), len(problem.y)
+    n, m = problem.shape
     return (n * (n - 1) // 2,) if condensed else (n, m)
 
 
@@ -210,7 +214,7 @@ def fill_matrix(
     """The "distance" or "similarity" matrix of a posed problem, in memory."""
     check_n_jobs(n_jobs)
     problem.measure.require(form)
-    n, m = len(problem.x), len(problem.y)
+    n, m = problem.shape
     out = _make_room(problem, condensed, out, dtype)
     target = out
     # Strips run along Y, so they should be long and, in the output, contiguous.
@@ -222,7 +226,7 @@ def fill_matrix(
 
 
 def check_dtype(dtype: DTypeLike) -> np.dtype:
-    if (dtype := np.dtype(dtype)) != np.float64 and dtype != np.float32:
+    if (dtype := np.dtype(dtype)) not in _FLOATS:
         raise FastbinError(f"the result's dtype must be float32 or float64, not {dtype}")
     return dtype
 
@@ -233,13 +237,15 @@ def _check_out(out: Any, shape: tuple[int, ...], problem: Problem) -> None:
     check_dtype(out.dtype)
     if out.shape != shape:
         raise FastbinError(f"out has the shape {out.shape}, but the result's is {shape}")
-    if not out.flags.writeable:
+    if not (flags := out.flags).writeable:
         raise FastbinError("out is read-only; open a memmap with mode 'r+' or 'w+'")
-    reach = out.itemsize
-    for stride, length in sorted(zip(map(abs, out.strides), shape)) if out.size else ():
-        if not out.flags.aligned or (length > 1 and stride < reach):
+    reach, odd = out.itemsize, out.size and not flags.carray
+    for stride, length in sorted(zip(map(abs, out.strides), shape)) if odd else ():
+        if not flags.aligned or (length > 1 and stride < reach):
             raise FastbinError("out's elements overlap or are misaligned; use a contiguous array")
         reach += stride * (length - 1)
-    inputs = (part for side in problem[:2] for part in (side.rows.words, side.numbers))
-    if any(part is not None and np.may_share_memory(out, part) for part in inputs):
-        raise FastbinError("out shares memory with an input; give it an array of its own")
+    for side in problem[:2]:
+        if np.may_share_memory(out, side.rows.words) or (
+            side.numbers is not None and np.may_share_memory(out, side.numbers)
+        ):
+            raise FastbinError("out shares memory with an input; give it an array of its own")

@@ -8,7 +8,6 @@ file, which gets the lines of the result's `to_frame()`, and the call returns th
 
 from collections.abc import Iterator
 from functools import partial
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, overload
@@ -52,7 +51,7 @@ def knn(  # type: ignore[misc]
     >>> knn([1, 0, 0, 0], [[0, 1, 1, 0], [1, 1, 0, 0], [1, 0, 1, 0]], k=2).indices.tolist()
     [[1, 2]]
     """
-    if isinstance(Y, Integral):
+    if isinstance(Y, (int, np.integer)):
         raise TypeError(f"the second argument is the rows to search; write k={Y}")
     problem = pose(X, Y, metric, w, min_shared)
     reach = Reach.of(problem.measure, max_distance, min_similarity)
@@ -149,7 +148,7 @@ def threshold(problem: Problem, max_distance: Any, min_similarity: Any) -> Reach
 
 
 def check_k(problem: Problem, k: Any, same: bool) -> int:
-    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
+    if not isinstance(k, (int, np.integer)) or isinstance(k, bool) or k < 1:
         raise FastbinError(f"k is a whole number from 1, not {k!r}")
     if int(k) > (candidates := max(0, len(problem.y) - same)):
         raise FastbinError(f"k is {k}, but there are only {candidates} candidate rows; lower k")
@@ -167,15 +166,16 @@ def find_nearest(
 ) -> Neighbors:
     check_n_jobs(n_jobs)
     k = check_k(problem, k, same)
-    _check_neighbours_fit(len(problem.x), k)
-    own = np.arange(len(problem.x)) if same else None
+    _check_neighbours_fit(n := problem.shape[0], k)
+    own = np.arange(n) if same else None
     found = collect.top_k(problem, reach, k, own, n_jobs, progress, memory)
     return _as_neighbors(problem, same, found)
 
 
 def _check_neighbours_fit(n: int, k: int) -> None:
     ways_out = "lower k, search some rows at a time, or write to disk with out='file.parquet'"
-    require_memory(34 * n * k, f"{k:,} neighbours for each of {n:,} rows", ways_out)
+    if n * k > 1 << 20:  # A small call has no time for words.
+        require_memory(34 * n * k, f"{k:,} neighbours for each of {n:,} rows", ways_out)
 
 
 def _as_job(
@@ -199,14 +199,14 @@ def _as_neighbors(problem: Problem, same: bool, found: Any) -> Neighbors:
     x, y = problem[:2]
     indices, distances, similarities = found
     self_join = same and problem.measure.symmetric
-    return Neighbors(indices, distances, similarities, (len(x), len(y)), self_join, x.ids, y.ids)
+    return Neighbors(indices, distances, similarities, problem.shape, self_join, x.ids, y.ids)
 
 
 def _as_pairs(problem: Problem, same: bool, columns: Any) -> Pairs:
     x, y = problem[:2]
     i, j, distances, similarities = columns
     one_way = same and problem.measure.symmetric
-    return Pairs(i, j, distances, similarities, (len(x), len(y)), one_way, x.ids, y.ids)
+    return Pairs(i, j, distances, similarities, problem.shape, one_way, x.ids, y.ids)
 
 
 def pair_batches(

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 
 from fastbin.engine import graph
+from fastbin.kernels import jit
+
+jit.CHECK_TYPES = True
 
 
 @pytest.fixture(scope="session")

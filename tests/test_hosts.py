@@ -153,12 +153,12 @@ def test_measures_that_different_processes_cached_stay_apart(tmp_path):
 
 
 def test_a_changed_constant_outdates_the_kernels_that_use_it(monkeypatch, tmp_path):
-    from fastbin.kernels import cache, heaps, ranks
+    from fastbin.kernels import cache, heaps, pairs
 
-    before = cache.source_stamp.__wrapped__(ranks.__name__)
+    before = cache.source_stamp.__wrapped__(pairs.__name__)
     (tmp_path / "heaps.py").write_text("NOBODY = -1")
     monkeypatch.setattr(heaps, "__file__", str(tmp_path / "heaps.py"))
-    assert cache.source_stamp.__wrapped__(ranks.__name__) != before
+    assert cache.source_stamp.__wrapped__(pairs.__name__) != before
 
 
 def test_a_read_only_install_without_a_home(tmp_path):

@@ -107,7 +107,7 @@ def test_a_band_whose_columns_all_weigh_nothing(kernel, monkeypatch):
 @pytest.mark.parametrize("n_rows", [1, 2, 511, 512, 513, 1025])
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_tile_edges(kernel, monkeypatch, n_rows, n_jobs):
-    monkeypatch.setattr(matrix, "_SHORTEST_TASK", 1e4)
+    monkeypatch.setattr(matrix, "SHORTEST_TASK", 1e4)
     monkeypatch.setattr(matrix, "_STREAM_FROM", 0)
     X = naive.sample(np.random.default_rng(n_rows), n_rows, 70).astype(bool)
     expected = distance.cdist(X, X, "jaccard")

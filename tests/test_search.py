@@ -1,5 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import naive
 import numpy as np
@@ -14,12 +15,20 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import fastbin as fb
-from fastbin.engine import scanning, shelf, shortlist
+from fastbin.engine import matrix, ranking, scanning, shelf
 from fastbin.engine.plan import Plan
 from fastbin.errors import TooLargeError
 from fastbin.measures import catalogue
 
 WAVY = fb.measure(lambda a, b, c, d: (a % 3) / (1 + b) - c / 7)
+
+
+def both_ways(search):
+    """The result by ranking every strip, and by pruning."""
+    for ranked in (True, False):
+        with mock.patch.object(ranking, "suits", return_value=ranked):
+            found = search()
+        yield found
 
 
 def check_search(X, Y, metric=None, k=5, n_jobs=2, **options):
@@ -35,19 +44,20 @@ def check_search(X, Y, metric=None, k=5, n_jobs=2, **options):
         np.fill_diagonal(distances, np.nan)
         np.fill_diagonal(similarities, np.nan)
     options["n_jobs"] = n_jobs
-    found = fb.knn(X, Y, k, **options)
-    assert_array_equal(
-        found.indices, naive.nearest(distances if chosen.has_distance else -similarities, k)
-    )
-    for ours, matrix in ((found.distances, distances), (found.similarities, similarities)):
-        assert_array_equal(
-            ours, np.where(found.indices < 0, np.nan, np.take_along_axis(matrix, found.indices, 1))
-        )
-    for name, sign, matrix in (
+
+    def check_nearest(expected, **threshold):
+        for found in both_ways(lambda: fb.knn(X, Y, k, **options, **threshold)):
+            assert_array_equal(found.indices, expected)
+            for ours, every in ((found.distances, distances), (found.similarities, similarities)):
+                theirs = np.take_along_axis(every, expected, 1)
+                assert_array_equal(ours, np.where(expected < 0, np.nan, theirs))
+
+    check_nearest(naive.nearest(distances if chosen.has_distance else -similarities, k))
+    for name, sign, values in (
         ("max_distance", 1, distances),
         ("min_similarity", -1, similarities),
     ):
-        keys = sign * matrix
+        keys = sign * values
         for share in (0.002, 0.05) if np.isfinite(keys).any() else ():
             limit = np.quantile(keys[np.isfinite(keys)], share, method="lower")  # Pairs sit on it.
             threshold, hits = {name: sign * limit}, keys <= limit
@@ -58,13 +68,18 @@ def check_search(X, Y, metric=None, k=5, n_jobs=2, **options):
             assert_array_equal(
                 [pairs.distances, pairs.similarities], [distances[i, j], similarities[i, j]]
             )
-            assert_array_equal(
-                fb.knn(X, Y, k, **options, **threshold).indices, naive.nearest(keys, k, limit)
-            )
+            check_nearest(naive.nearest(keys, k, limit), **threshold)
 
 
 @pytest.fixture
-def small_tasks(monkeypatch):
+def short_ranking(monkeypatch):
+    """Many tasks and kernel calls in `ranking`, even on small inputs."""
+    monkeypatch.setattr(matrix, "SHORTEST_TASK", 1e3)
+    monkeypatch.setattr(matrix, "LONGEST_TASK", 1e4)
+
+
+@pytest.fixture
+def small_tasks(monkeypatch, short_ranking):
     """Many tasks, sweeps, kernel calls and batches, even on small inputs."""
     for name, value in (
         ("_BLOCK", 100),
@@ -76,7 +91,6 @@ def small_tasks(monkeypatch):
         monkeypatch.setattr(scanning, name, value)
     monkeypatch.setattr(shelf, "_COVERS_FROM", 2)
     monkeypatch.setattr(Plan, "prefers_columns", lambda plan, n, *_: n > 3)
-    monkeypatch.setattr(shortlist, "suits", lambda *_: False)
 
 
 @pytest.mark.parametrize("metric", [entry.name for entry in catalogue()])
@@ -85,7 +99,8 @@ def test_every_coefficient(metric):
     X = fb.pack(naive.sample(np.random.default_rng(0), 1600, 24))
     chosen = fb.measure(metric)
     keys = fb.cdist(X[:60], X, metric) if chosen.has_distance else -fb.similarity(X[:60], X, metric)
-    assert_array_equal(fb.knn(X[:60], X, 7, metric).indices, naive.nearest(keys, 7))
+    for found in both_ways(lambda: fb.knn(X[:60], X, 7, metric)):
+        assert_array_equal(found.indices, naive.nearest(keys, 7))
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -153,8 +168,7 @@ def test_counting_by_rows_alone(small_tasks, monkeypatch, missing):
 
 @pytest.mark.parametrize("metric", ["jaccard", "kulczynski1", "tversky:alpha=0.9", WAVY], ids=str)
 @pytest.mark.parametrize("k", [1, 7, 40])
-def test_many_rows_against_a_few(monkeypatch, metric, k):
-    monkeypatch.setattr(shortlist, "_TILE", 1)
+def test_many_rows_against_a_few(short_ranking, metric, k):
     X = fb.pack(naive.sample(np.random.default_rng(k), 1203, 9, 0.3, 0.3))
     check_search(X, X[:41], metric, k)
     check_search(X[:101], None, metric, k)
@@ -168,13 +182,31 @@ def test_infinite_keys_are_hits_and_the_two_zeros_tie():
         assert_array_equal(fb.knn(X, Y, 20, odd).indices, naive.nearest(fb.cdist(X, Y, odd), 20))
 
 
-@pytest.mark.parametrize("k", [2, 31, 32, 33, 100])
-def test_a_few_very_near_rows_mislead_the_first_guess(small_tasks, k):
-    Y = np.random.default_rng(k).random((1000, 1))
-    Y[::211] = -1e6
+@pytest.mark.parametrize("k", [1, 2, 31, 32, 33, 100, 300, 900])
+@pytest.mark.parametrize("order", ["a few near", "ever nearer", "all tied", "mostly missing"])
+def test_orders_that_mislead_the_guess_at_a_limit(small_tasks, order, k):
+    Y = np.random.default_rng(k).random((1700, 1))
+    if order == "a few near":
+        Y[::211] = -1e6
+    elif order == "mostly missing":
+        Y[Y > 0.1] = np.nan
+    else:
+        Y = np.sort(Y, 0)[::-1] * (order == "ever nearer") + 0.5
     X = np.full((5, 1), -1e6)
     expected = naive.nearest(fb.cdist(X, Y, "cityblock"), k)
-    assert_array_equal(fb.knn(X, Y, k, "cityblock").indices, expected)
+    for found in both_ways(lambda: fb.knn(X, Y, k, "cityblock")):
+        assert_array_equal(found.indices, expected)
+
+
+@pytest.mark.parametrize("width", [1448, 1449, 2896, 2897, 9000])
+@pytest.mark.parametrize("metric", ["jaccard", "dice", "sokalsneath2", "jaccard:root=true"])
+def test_quotients_that_float32_can_barely_tell_apart(width, metric):
+    """Distances of about 1 - 1 / width, in an order that a false tie would keep."""
+    Y = np.arange(width) < np.arange(width, width - 600, -1)[:, None]
+    X = np.arange(width) < np.arange(1, 6)[:, None]
+    expected = naive.nearest(fb.cdist(X, Y, metric), 40)
+    for found in both_ways(lambda: fb.knn(X, Y, 40, metric)):
+        assert_array_equal(found.indices, expected)
 
 
 def test_a_key_that_two_similarities_share():

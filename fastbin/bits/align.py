@@ -14,7 +14,7 @@ from fastbin.spelling import some
 
 def is_plain(bits: BitMatrix) -> bool:
     """Whether every column is an asymmetric one of weight 1."""
-    return all(g.kind == "asymmetric" and g.weight == 1 for g in bits.groups or ())
+    return not bits.groups or all(g.kind == "asymmetric" and g.weight == 1 for g in bits.groups)
 
 
 def align(x: BitMatrix, y: BitMatrix) -> BitMatrix:

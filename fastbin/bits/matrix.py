@@ -71,8 +71,9 @@ class BitMatrix:
     ndim = 2  # With `shape`, what scikit-learn's ColumnTransformer asks of a result.
 
     def __post_init__(self) -> None:
-        self.ids = as_names(self.ids, len(self))
-        self.labels = as_names(self.labels, len(self), "labels")
+        if self.ids is not None or self.labels is not None:
+            self.ids = as_names(self.ids, len(self))
+            self.labels = as_names(self.labels, len(self), "labels")
         if self.numbers is not None:
             self.numbers = frozen(self.numbers, np.float64)
         if self.columns is not None:
@@ -134,7 +135,8 @@ class BitMatrix:
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self), self.n_bits + (0 if self.numbers is None else self.numbers.shape[1])
+        n_numbers = 0 if self.numbers is None else self.numbers.shape[1]
+        return len(self.rows.words), self.n_bits + n_numbers
 
     @cached_property
     def positions(self) -> dict[Hashable, int]:

@@ -227,21 +227,23 @@ def words_from_bytes(u8: Any, bitorder: str, n_columns: int | None) -> tuple[np.
     """Packed bytes as words, and their number of columns."""
     if bitorder not in ("little", "big"):
         raise FastbinError(f'bitorder is "little" (RDKit, FPS) or "big" (NumPy), not {bitorder!r}')
-    u8 = np.atleast_2d(np.frombuffer(u8, np.uint8) if isinstance(u8, bytes) else u8)
+    u8 = np.array(np.frombuffer(u8, np.uint8) if isinstance(u8, bytes) else u8, copy=None, ndmin=2)
     if u8.dtype != np.uint8 or u8.ndim != 2:
         raise TypeError(f"packed rows are a 2-D uint8 array, not {u8.ndim}-D {u8.dtype}")
     n_rows, n_bytes = u8.shape
     n_bits = 8 * n_bytes if n_columns is None else n_columns
-    if not isinstance(n_bits, int | np.integer) or not 0 <= n_bits <= 8 * n_bytes:
+    if not isinstance(n_bits, (int, np.integer)) or not 0 <= n_bits <= 8 * n_bytes:
         raise FastbinError(f"rows of {n_bytes} bytes cannot hold {n_bits!r} columns")
     n_bits = int(n_bits)
     if bitorder == "little" and n_bytes % 8 == 0 and u8.flags.c_contiguous:
-        words = np.require(np.asarray(u8).view(np.uint64), requirements="A")
+        words = u8.view(np.uint64)
+        words = words if words.flags.aligned else words.copy()
     else:
         words = np.zeros((n_rows, (n_bytes + 7) // 8), np.uint64)
-        for part in storage.chunks(n_rows, 8 * n_bytes):
-            chunk = u8[part] if bitorder == "little" else _REVERSED_BYTES.take(u8[part])
-            words.view(np.uint8)[part, :n_bytes] = chunk
+        if bitorder == "little":
+            words.view(np.uint8)[:, :n_bytes] = u8
+        for part in storage.chunks(n_rows, 8 * n_bytes) if bitorder == "big" else ():
+            words.view(np.uint8)[part, :n_bytes] = _REVERSED_BYTES.take(u8[part])
     if n_bits < 8 * n_bytes:
         padding = words[:, n_bits // 64] >> np.uint64(n_bits % 64)
         for word in range(n_bits // 64 + 1, words.shape[1]):

@@ -8,7 +8,7 @@ import numpy as np
 from fastbin.bits.matrix import BitMatrix
 from fastbin.engine.duplicates import distinct
 from fastbin.engine.graph import take
-from fastbin.engine.matrix import score_pairs
+from fastbin.engine.pairs import score_pairs
 from fastbin.engine.plan import Plan
 from fastbin.engine.problem import Problem, pose
 from fastbin.errors import FastbinError

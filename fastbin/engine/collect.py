@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbin.engine import shortlist, threads
+from fastbin.engine import ranking, threads
 from fastbin.engine.duplicates import distinct
-from fastbin.engine.matrix import score_pairs
+from fastbin.engine.pairs import rescore, score_pairs
 from fastbin.engine.plan import Plan, Task
 from fastbin.engine.problem import Problem
-from fastbin.engine.rescoring import rescore
 from fastbin.engine.scanning import Hits, Scanner
 from fastbin.errors import FastbinError
 from fastbin.kernels.heaps import NOBODY
@@ -58,17 +57,12 @@ class Reach(NamedTuple):
         self, plan: Plan, hits: Hits, n_jobs: int | None = 1
     ) -> tuple[np.ndarray, np.ndarray]:
         """The hits' distances and similarities. A form that the measure lacks is NaN."""
-        negated, measure = self.form == "negated", plan.measure
-        if measure.has_distance and measure.has_similarity:
-            other = rescore(plan, "distance" if negated else "similarity", hits, n_jobs)
-        else:
-            other = np.full(hits.keys.shape, np.nan)
-        return (other, -hits.keys) if negated else (hits.keys, other)
+        other = rescore(plan, self.form, hits.i, hits.j[:, None], hits.keys[:, None], n_jobs)
+        return self.in_order(hits.keys, other[:, 0])
 
-
-def merge_nearest(keys: np.ndarray, found: np.ndarray, k: int) -> np.ndarray:
-    """The places of the k best in each row of candidates, whose padding has the index NOBODY."""
-    return np.lexsort((found, keys, found == NOBODY))[:, :k]
+    def in_order(self, keys: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Keys and their other form as distances and similarities."""
+        return (other, -keys) if self.form == "negated" else (keys, other)
 
 
 def nearest(
@@ -84,12 +78,7 @@ def nearest(
     )
     for (rows, new_keys, new_found), task in zip(results, tasks):
         if task.panels.start:
-            new_keys, new_found = (
-                np.hstack([keys[rows], new_keys]),
-                np.hstack([found[rows], new_found]),
-            )
-            best = merge_nearest(new_keys, new_found, k)
-            new_keys, new_found = (np.take_along_axis(a, best, 1) for a in (new_keys, new_found))
+            new_keys, new_found = ranking.merge([keys[rows], new_keys], [found[rows], new_found])
         keys[rows], found[rows] = new_keys, new_found
     return keys, found
 
@@ -104,25 +93,23 @@ def top_k(
     memory: Memory = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Indices, distances and similarities. `own[i]` is the right row that left row i must skip."""
-    n, kind = len(problem.x), None
-    if n * len(problem.y) > 1 << 24 and n > 64 and len(problem.y) > shortlist.FEW:
+    (n, m), kind = problem.shape, None
+    if n * m > 1 << 24 and n > 64 and m > 128:
         kinds = distinct(problem.x)
         if len(kinds.first) < 0.9 * n:
             problem, kind = problem.select(kinds.first), kinds.kind
     # Duplicates differ in the row they skip, so they share one search for a row more.
     plan, skipped = Plan(problem, memory), own if kind is None else None
     width = k + (own is not None and skipped is None)
-    if shortlist.suits(plan, width):
-        keys, found = shortlist.nearest(plan, *reach, width, skipped, n_jobs, progress)
+    if ranking.suits(plan, width, reach.limit):
+        keys, found, other = ranking.nearest(plan, *reach, width, skipped, n_jobs, progress)
     else:
-        groups = None if skipped is None else (skipped, np.arange(len(problem.y)))
+        groups = None if skipped is None else (skipped, np.arange(m))
         keys, found = nearest(Scanner(plan, *reach, groups=groups, n_jobs=n_jobs), width, progress)
-    padding = found == NOBODY
-    if padded := padding.any():
-        found[padding], keys[padding] = 0, np.nan
-    rows = np.broadcast_to(np.arange(len(found))[:, None], found.shape)
-    distances, similarities = reach.both_forms(plan, Hits(rows, found, keys), n_jobs)
-    if padded:
+        other = rescore(plan, reach.form, np.arange(len(found)), found, keys, n_jobs)
+    distances, similarities = reach.in_order(keys, other)
+    if len(found) and found[found[:, -1].argmax(), -1] == NOBODY:
+        padding = found == NOBODY
         found[padding], distances[padding], similarities[padding] = -1, np.nan, np.nan
     if kind is None:
         return found, distances, similarities

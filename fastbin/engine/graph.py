@@ -14,7 +14,8 @@ from fastbin.bits.matrix import BitMatrix
 from fastbin.bits.rows import frozen
 from fastbin.engine import collect, threads
 from fastbin.engine.forest import Forest
-from fastbin.engine.matrix import score_pairs, tile
+from fastbin.engine.matrix import tile
+from fastbin.engine.pairs import score_pairs
 from fastbin.engine.plan import Plan
 from fastbin.engine.problem import Problem, pose
 from fastbin.engine.scanning import Scanner

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastbin.engine import matrix, threads
 from fastbin.engine.duplicates import distinct
+from fastbin.engine.pairs import score_pairs
 from fastbin.engine.plan import Plan, Task, even_ranges
 from fastbin.engine.problem import Problem
 from fastbin.kernels.jit import kernel
@@ -92,7 +93,7 @@ def over_all_pairs(
     if same:
         rows = np.flatnonzero(x_copies > 1)
         times = x_copies[rows] * (x_copies[rows] - 1) // (1 + upper)
-        yield reduce(matrix.score_pairs(plan, form, rows, rows)[None], _ONE, times)
+        yield reduce(score_pairs(plan, form, rows, rows)[None], _ONE, times)
 
 
 def over_sample(
@@ -112,5 +113,5 @@ def over_sample(
             np.sort(random.integers(n, size=len(part))),
             random.integers(m - same, size=len(part)),
         )
-        values = matrix.score_pairs(plan, form, i, j + (same & (j >= i)), n_jobs)
+        values = score_pairs(plan, form, i, j + (same & (j >= i)), n_jobs)
         yield reduce(values[None], _ONE, np.ones(len(part), np.int64))

@@ -13,12 +13,11 @@ from fastbin.bits.rows import Rows, pack_flags, word_count
 from fastbin.engine.problem import Problem
 from fastbin.engine.weights import Part, coarsen, every, join, scale, split
 from fastbin.kernels.by_rows import tally
-from fastbin.kernels.terms import Terms
+from fastbin.kernels.terms import NO_START, Terms
 
 Remember = Callable[[Any, Callable[[], Any]], Any]
 """Gives what a function of y alone returns, and keeps it under a key if y is an index."""
 ONES, KNOWN, SPARE, REACH = range(4)
-NO_START = (0, 0, 0, 0)
 
 
 class Screen(NamedTuple):
@@ -52,7 +51,7 @@ class Layout(NamedTuple):
 
 def _extreme(rows: Rows, width: int, part: Part, pick: Callable[..., Any]) -> int:
     counts = np.zeros((1, len(rows.words)), np.int64)
-    tally(rows, join([part], width), storage.frozen(np.arange(len(rows.words))), NO_START, counts)
+    tally(rows, join([part], width), NO_START, storage.frozen(np.arange(len(rows.words))), counts)
     return int(pick(counts)) if counts.size else 0
 
 

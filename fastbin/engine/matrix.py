@@ -1,7 +1,6 @@
-"""The collectors that write every pair's value: into a matrix, a tile, or a list of pairs."""
+"""The collectors that write every pair's value: into a matrix or a tile."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -13,18 +12,27 @@ from fastbin.kernels.lanes import LANES
 from fastbin.kernels.lists import list_for_matrix, to_lists
 from fastbin.kernels.panels import NO_PANELS, build_panels, empty_panels, line_count
 from fastbin.kernels.scalars import address_of
-from fastbin.kernels.strips import Target, fill_by_columns, fill_by_rows, fill_from_sums, fill_pairs
-from fastbin.kernels.terms import room_for_panel
+from fastbin.kernels.strips import Target, fill_by_columns, fill_by_rows, fill_from_sums
 
-_SHORTEST_TASK, _LONGEST_TASK = 1.5e6, 2e8  # Cycles: worth a thread, and quick to interrupt.
+SHORTEST_TASK, LONGEST_TASK = 7e5, 2e8  # Cycles: worth a thread, and quick to interrupt.
+WIDE_STRIPS = 1024  # In a tile that is counted in bands. Only its memory limits it.
 _STREAM_FROM = 1 << 24  # Bytes of output that no cache will hold on to.
-_DTYPES = {"f4": "float32", "f8": "float64", "i8": "int64"}
+_DTYPES = {np.dtype(name): name for name in ("float32", "float64", "int64")}
 
 
-def _most_panels(plan: Plan) -> int:
+def most_panels(plan: Plan) -> int:
     """Per tile: about 8 MB of them, or a single one."""
     lines = 64 * wide.BAND if plan.is_wide else line_count(plan.layout.right)
     return max(1, min(512, (1 << 17) // lines))
+
+
+def strip_costs(plan: Plan) -> tuple[float, float]:
+    """The cycles for one left row against one panel, and for preparing that panel."""
+    n, m = plan.shape
+    if plan.prefers_columns(n, m):
+        return plan.costs.strip + plan.costs.lists * LANES / max(m, LANES), plan.costs.panel
+    strip = plan.pair_cost(n) * m / -(-m // LANES)
+    return strip + 100, 2 * strip
 
 
 def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
@@ -35,20 +43,16 @@ def cut(plan: Plan, n_jobs: int | None, upper: bool = False) -> list[Task]:
         return []
     if plan.is_tiny:
         return [Task(range(n), range(n_panels))]
-    costs = plan.costs
-    if by_columns := plan.prefers_columns(n, m):
-        strip = costs.strip + costs.panel / n
-    else:
-        strip = (costs.pair * (1 + 1 / n) + 40 / m) * min(m, LANES)
-    share = n * n_panels * strip / (2 * thread_count(n_jobs))
-    if by_columns and plan.is_wide:  # It can stop between bands, so only memory limits a tile.
-        strips = min(max(2 * share, _SHORTEST_TASK) / strip, 1024)
-    else:
-        strips = min(max(share, _SHORTEST_TASK), _LONGEST_TASK) / strip
+    strip, build = strip_costs(plan)
+    strip += build / n
+    work, workers = n * n_panels * strip, thread_count(n_jobs)
+    if plan.is_wide and plan.prefers_columns(n, m):
+        strips = min(max(work / workers, SHORTEST_TASK) / strip, WIDE_STRIPS)
+    else:  # Further tasks even out the threads, but each has its own set-up.
+        count = max(1, min(workers, work // SHORTEST_TASK)) * (2 if upper or work > 3e7 else 1)
+        strips = min(work / count + strip * n_panels, LONGEST_TASK) / strip
     # A tile builds its own panels and lists, and a panel costs what about 100 lists do.
-    panels = even_ranges(
-        n_panels, min(max(math.sqrt(strips / 100), strips / n), _most_panels(plan))
-    )
+    panels = even_ranges(n_panels, min(max(math.sqrt(strips / 100), strips / n), most_panels(plan)))
     row_ranges = even_ranges(n, min(strips / len(panels[-1]), 1 << 18))
     tasks = [Task(rows, part) for rows in row_ranges for part in panels]
     if not upper:
@@ -76,7 +80,7 @@ def aim(plan: Plan, form: str, out: np.ndarray, corner: tuple[int, int] = (0, 0)
         origin, strides = origin - strides[0], ((plan.shape[1] - 1) * strides[0], strides[0])
     layer_step, row_step, step = (0, *strides)[-3:]
     return Target(
-        plan.scorer(form, _DTYPES[out.dtype.str[1:]]),
+        plan.scorer(form, _DTYPES[out.dtype]),
         origin - corner[0] * row_step - corner[1] * step,
         row_step,
         step,
@@ -90,15 +94,14 @@ def aim(plan: Plan, form: str, out: np.ndarray, corner: tuple[int, int] = (0, 0)
 
 def write(plan: Plan, target: Target, rows: range, columns: range) -> None:
     """Write one tile to its place in the target."""
-    waiting, scratch = np.arange(rows.start, rows.stop), plan.scratch()
+    room, span = plan.room(), (columns.start, columns.stop)
     if not plan.prefers_columns(len(rows), len(columns)):
-        x, y = plan.left_block(waiting), room_for_panel(plan.dtype)
-        fill_by_rows(target, plan.pairing, x, (columns.start, columns.stop), y, scratch)
+        fill_by_rows(target, plan.pairing, (rows.start, rows.stop), span, room)
         return
-    y = plan.right_block(np.arange(columns.start, columns.stop))
+    waiting = np.arange(rows.start, rows.stop)
     if plan.is_wide:
-        sums = wide.count(plan, rows, columns)
-        fill_from_sums(target, plan.pairing, plan.left_block(waiting), y, scratch, sums)
+        x, y = plan.left_block(waiting), plan.right_block(np.arange(*span))
+        fill_from_sums(target, plan.pairing, x, y, wide.count(plan, rows, columns), room)
         return
     left, right, terms = plan.pairing[:3]
     panels, count = NO_PANELS, -(-len(columns) // LANES)
@@ -106,14 +109,9 @@ def write(plan: Plan, target: Target, rows: range, columns: range) -> None:
         listing = list_for_matrix(left, waiting, terms)
         (lists,) = to_lists([listing], right, plan.layout.right_width)
         x, waiting = plan.left_block(waiting[: listing.n_rows]), waiting[listing.n_rows :]
-        if (
-            len(waiting)
-            and not len(panels)
-            and not is_listed(right)
-            and count <= _most_panels(plan)
-        ):
-            build_panels(right, y.rows, panels := empty_panels(right, count))
-        fill_by_columns(target, plan.pairing, x, y, scratch, lists, frozen(panels))
+        if len(waiting) and not len(panels) and not is_listed(right) and count <= most_panels(plan):
+            build_panels(right, frozen(np.arange(*span)), panels := empty_panels(right, count))
+        fill_by_columns(target, plan.pairing, x, span, lists, frozen(panels), room)
 
 
 def tile(plan: Plan, form: str, rows: range, columns: range, out: np.ndarray) -> np.ndarray:
@@ -128,7 +126,9 @@ def fill(
     plan: Plan, form: str, out: np.ndarray, n_jobs: int | None, progress: threads.Progress
 ) -> None:
     """Fill a whole matrix. Tiles write to their own parts of it, so there is nothing to merge."""
-    if out.size:
+    if out.size and plan.is_tiny and not progress:
+        write(plan, aim(plan, form, out), range(plan.shape[0]), range(plan.shape[1]))
+    elif out.size:
         target, m = aim(plan, form, out), plan.shape[1]
         for _ in threads.run(
             lambda task: write(plan, target, task.rows, task.columns(m)),
@@ -137,28 +137,3 @@ def fill(
             progress=progress,
         ):
             pass
-
-
-def _score_some(
-    plan: Plan, scorer: int, i: np.ndarray, j: np.ndarray, out: np.ndarray, part: range
-) -> None:
-    some = slice(part.start, part.stop)
-    x, y = plan.left_block(i[some]), plan.right_block(j[some])
-    fill_pairs(scorer, plan.pairing, x, y, plan.scratch(), out[some])
-
-
-def score_pairs(
-    plan: Plan,
-    form: str,
-    i: np.ndarray,
-    j: np.ndarray,
-    n_jobs: int | None = 1,
-    progress: threads.Progress = False,
-) -> np.ndarray:
-    """The matrix's value at each (i[k], j[k]). Runs of one i are the fastest."""
-    out = np.empty(len(i))
-    parts = even_ranges(len(i), min(1 << 15, (1 << 19) / max(plan.layout.terms.masks.size, 1) + 64))
-    score = partial(_score_some, plan, plan.scorer(form), i, j, out)
-    for _ in threads.run(score, parts, n_jobs=n_jobs, progress=progress):
-        pass
-    return out

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbin.bits.rows import frozen, is_listed
-from fastbin.engine.layouts import NO_START, bit_layout, table_layout
+from fastbin.engine.layouts import bit_layout, table_layout
 from fastbin.engine.problem import Problem
+from fastbin.engine.scoring import scoring_for
 from fastbin.engine.weights import NO_LOOKUPS, as_lookups
 from fastbin.kernels.by_rows import tally
 from fastbin.kernels.lanes import LANES
-from fastbin.kernels.terms import FIRST, MARGINS, STOP, Block, Pairing, Scratch, scratch_for
-from fastbin.measures.scorer import EXACT_IN_FLOAT32, Recipe, compile_scorer, constants
+from fastbin.kernels.scratch import MOST_TURNED, empty_room
+from fastbin.kernels.terms import FIRST, MARGINS, NO_START, STOP, Block, Pairing
 
 _NO_NUMBERS = frozen(np.empty((0, 0)))
 _WIDE = 512  # Words per row. Past this a panel is far larger than the L2 cache.
@@ -34,8 +35,6 @@ class Task(NamedTuple):
 class Costs(NamedTuple):
     """Rough cycle counts, measured on AVX2. They steer the choice of kernel and the tile sizes."""
 
-    pair: float
-    """One pair, by rows."""
     strip: float
     """One left row against one panel, by columns."""
     panel: float
@@ -49,47 +48,42 @@ class Plan:
         """`memory` keeps what depends on y alone, for the next plan on the same y and weights."""
         self.problem, self.memory = problem, {} if memory is None else memory
         x, y, self.measure, weights, _ = problem
-        self.shape = len(x), len(y)
-        kinds = {group.kind for group in y.groups or ()}
-        two_valued = kinds <= {"asymmetric", "symmetric"}
-        is_table = not two_valued or (self.measure.is_gower and "symmetric" in kinds)
+        self.shape = n, m = problem.shape
+        is_table, numbers, gappy = False, [], False
+        if y.groups:
+            kinds = {group.kind for group in y.groups}
+            two_valued = kinds <= {"asymmetric", "symmetric"}
+            is_table = not two_valued or (self.measure.is_gower and "symmetric" in kinds)
         self.layout = layout = (table_layout if is_table else bit_layout)(problem, self.remember)
-        self.dtype = "int32" if layout.total < 2**30 else "int64"
-        self.whole = layout.unit == 1 and layout.total < EXACT_IN_FLOAT32
         self.numeric = y.numbers is not None
-        numbers = []
-        if y.groups and weights is not None:
-            found = zip(y.groups, weights)
+        if y.groups and (theirs := y.numbers) is not None and weights is not None:
+            found = zip(y.groups, weights.tolist())
             numbers = sorted((g.start, w, g.span) for g, w in found if g.kind == "numeric")
-        ranged = self.measure.coefficient.gap in (None, "ranged")
-        spans = [span if span and ranged else 1.0 for *_, span in numbers]
-        per_pair = layout.terms.masks.size + 4 + len(numbers)
-        self.is_tiny = len(x) * len(y) * per_pair < 400_000  # Not worth estimating costs for.
+            gappy = self.remember("gappy", lambda: bool(np.isnan(theirs).any()))
+        weighed = tuple([column[1:] for column in numbers])
+        self.scoring = scoring_for(
+            self.measure, layout.name, layout.unit, layout.total, weighed, gappy
+        )
+        self.scorer, self.dtype = self.scoring.scorer, self.scoring.dtype
+        per_pair = layout.terms.masks.size + 3 + len(numbers)
+        self.is_tiny = n * (m * per_pair + 500) < 600_000  # Not worth estimating costs for.
         self.pairing = Pairing(
             layout.left,
             layout.right,
             layout.terms,
             NO_LOOKUPS if self.is_tiny or is_listed(layout.right) else as_lookups(layout.terms),
+            layout.left_tally,
+            layout.left_start,
             layout.right_tally,
             _NO_NUMBERS if x.numbers is None else x.numbers,
             _NO_NUMBERS if y.numbers is None else y.numbers,
-            constants(self.measure, layout.unit, [w for _, w, _ in numbers], spans),
+            self.scoring.constants,
         )
 
     def remember(self, key: Any, make: Callable[[], Any]) -> Any:
         if key not in self.memory:
             self.memory[key] = make()
         return self.memory[key]
-
-    def scorer(self, form: str, dtype: str = "float64") -> int:
-        """The address of the scorer for "distance", "similarity", "negated" or "cells"."""
-        form = "root" if form == "distance" and self.measure.root else form
-        numbers = "none"
-        if self.numeric:
-            gappy = self.remember("gappy", lambda: np.isnan(self.pairing.right_numbers).any())
-            numbers = "gappy" if gappy else "complete"
-        recipe = Recipe(self.layout.name, form, self.dtype, dtype, numbers, self.whole)
-        return compile_scorer(self.measure.coefficient, recipe).address
 
     def left_block(self, rows: np.ndarray) -> Block:
         layout = self.layout
@@ -100,18 +94,37 @@ class Plan:
 
     def _block(self, side: Any, terms: Any, start: tuple[int, ...], rows: np.ndarray) -> Block:
         rows, margins = frozen(rows, np.int64), np.zeros((MARGINS, len(rows)), self.dtype)
-        tally(side, terms, rows, start, margins)
+        tally(side, terms, start, rows, margins)
         return Block(rows, margins)
 
-    def scratch(self) -> Scratch:
-        return scratch_for(self.pairing, self.dtype)
+    def room(self) -> np.ndarray:
+        """Working memory for one thread's kernel calls."""
+        return empty_room(self.pairing, self.dtype)
+
+    @cached_property
+    def _words(self) -> int:
+        return sum(term[STOP] - term[FIRST] for term in self.pairing.terms.table.tolist())
+
+    @property
+    def _scoring(self) -> float:
+        return 1 + (self.dtype == "int64") + self.pairing.right_numbers.shape[1] / 2
+
+    def pair_cost(self, n: int = 0) -> float:
+        """The cycles for one pair by rows: scattered, or in n left rows against a run of rows."""
+        _, right, terms, lookups = self.pairing[:4]
+        n_terms, (m, width) = len(terms.table), right.words.shape
+        if len(lookups):
+            return self._scoring + 7 * len(lookups)
+        if is_listed(right):
+            return self._scoring + n_terms * (5 + 2 * len(right.items) / max(m, 1))
+        if width <= min(MOST_TURNED, 8 * n):
+            return self._scoring + 0.1 * n_terms + 0.62 * self._words
+        return self._scoring + 5 * n_terms + 0.7 * self._words
 
     @cached_property
     def costs(self) -> Costs:
         left, right, terms = self.pairing[:3]
         n_terms, (n, m) = len(terms.table), self.shape
-        words = int((terms.table[:, STOP] - terms.table[:, FIRST]).sum())
-        scoring = 1 + (self.dtype == "int64") + self.pairing.right_numbers.shape[1] / 2
         if is_listed(left):
             share = np.bitwise_count(terms.masks).sum() / max(self.problem.x.n_bits, 1)
             lines = float(share) * len(left.items) / max(n, 1)
@@ -119,27 +132,22 @@ class Plan:
             sample = left.words[:: max(1, n * terms.masks.size >> 13, n >> 4)]
             lines = int(np.bitwise_count(sample[:, None] & terms.masks).sum()) / max(len(sample), 1)
         items = len(right.items) / max(m, 1)
-        by_terms = n_terms * (5 + 2 * items) + (0 if items else 0.7 * words)
         return Costs(
-            scoring + (7 * len(self.pairing.lookups) or by_terms),
-            LANES * scoring + n_terms * (150 if self.dtype == "int32" else 400) + 3 * lines,
-            LANES * (4 * right.words.shape[1] + 10 * items) + 2000,
-            4 * lines + 8 * words,
+            LANES * self._scoring + n_terms * (150 if self.dtype == "int32" else 400) + 3.5 * lines,
+            LANES * (6 + 4.5 * right.words.shape[1] + 10 * items),
+            4 * lines + 8 * self._words,
         )
 
     def prefers_columns(self, n: int, m: int, sorting: bool = False) -> bool:
         """Whether n by m rows are faster by bit columns, set-up included. A search sorts first."""
         if n < 4 or self.is_tiny:
             return False
-        pair, strip, panel, lists = self.costs
-        panel += sorting * LANES * (180 + 7 * self.layout.right.words.shape[1])
-        by_columns = 100_000 + math.ceil(m / LANES) * (panel + n * strip) + n * lists
-        return (self.has_panels or self.is_wide) and by_columns < n * m * pair
-
-    @property
-    def is_one_division(self) -> bool:
-        """Whether each value is the quotient of two whole numbers of at most 24 bits."""
-        return self.whole and self.measure.coefficient.linear and not self.numeric
+        if (by_rows := n * m * self.pair_cost(n)) < 500_000:
+            return False
+        strip, panel, lists = self.costs
+        panel += sorting * LANES * (40 + 5 * self.layout.right.words.shape[1])
+        by_columns = 200_000 + math.ceil(m / LANES) * (panel + n * strip) + n * lists
+        return (self.has_panels or self.is_wide) and by_columns < by_rows
 
     @property
     def is_wide(self) -> bool:

@@ -25,6 +25,10 @@ class Problem(NamedTuple):
     """One per group, or per column of x where there are no groups."""
     min_shared: int
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.x.rows.words), len(self.y.rows.words)
+
     def select(self, x_rows: Any, y_rows: Any = None) -> "Problem":
         return self._replace(x=self.x[x_rows], y=self.y if y_rows is None else self.y[y_rows])
 
@@ -57,14 +61,14 @@ def pose(
     counts_only: bool = False,
 ) -> Problem:
     """Check a call. With Y=None, `y` is `x`. `counts_only` asks for a, b, c, d and no measure."""
-    if isinstance(Y, str | Measure) or callable(Y):
+    if isinstance(Y, (str, Measure)) or callable(Y):
         raise TypeError(f"the second argument is the other input; write metric={Y!r}")
     if type(min_shared) is not int and not isinstance(min_shared, Integral) or min_shared < 1:
         raise FastbinError(f"min_shared is a whole number of columns from 1, not {min_shared!r}")
     chosen = None if metric is None else measure(metric)
-    take = (chosen and chosen.embed) or (lambda X: operand(X, chosen))
-    x = take(X)
-    y = x if Y is None or Y is X else take(Y)
+    embed = chosen and chosen.embed
+    x = embed(X) if embed else operand(X, chosen)
+    y = x if Y is None or Y is X else embed(Y) if embed else operand(Y, chosen)
     given = x
     if chosen is not None and (x.numbers is not None or y.numbers is not None):
         x, y = _numeric_sides(x, y, chosen)

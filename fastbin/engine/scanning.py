@@ -19,7 +19,7 @@ from fastbin.kernels.heaps import NOBODY, sort_heaps
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.lists import ENTRIES, Listing, list_classes, list_rows, no_lists, to_lists
 from fastbin.kernels.screen import FIRST_MARGIN
-from fastbin.kernels.terms import WEIGHT, Block, room_for_panel
+from fastbin.kernels.terms import WEIGHT, Block
 
 BATCH = 1 << 18  # The most hits in a batch.
 _BLOCK = 2048  # Left rows per sweep: their lists and a panel share the L2 cache.
@@ -40,6 +40,16 @@ class Hits(NamedTuple):
 
 def _scrambled(places: np.ndarray) -> np.ndarray:
     return places[(np.arange(len(places)) * 0.618034 % 1).argsort()] if len(places) > 2 else places
+
+
+def _is_one_count(plan: Plan) -> bool:
+    layout = plan.layout
+    return layout.name == "plain" and len(layout.terms.table) == len(layout.right_tally.table) == 1
+
+
+def can_screen(plan: Plan) -> bool:
+    """Whether a count of bits can rule pairs out."""
+    return _is_one_count(plan) or (plan.measure.monotone and len(plan.layout.terms.table) > 0)
 
 
 class Scanner:
@@ -63,7 +73,7 @@ class Scanner:
     ) -> None:
         self.plan, self.upper, self.n_jobs = plan, upper, n_jobs
         n, m = plan.shape
-        self.limits = np.broadcast_to(np.float64(limits), n)
+        self.limits = np.full(n, limits, np.float64)
         self.groups = [frozen(side, np.int64) for side in groups or (_NO_GROUPS, _NO_GROUPS)]
         # Otherwise a pair must be scored as (i, j), wherever sorting puts its rows.
         self.triangular = upper and plan.problem.swappable
@@ -75,7 +85,7 @@ class Scanner:
             sweeps = n > _BLOCK or (n > 4 and n * plan.costs.lists > 8 * ENTRIES)
             self.shelf = shelve(plan, sweeps, n_jobs)
         # With no limit to start from, a screen has nothing to rule out in the first panels.
-        unlimited = m <= 2 * LANES and np.ndim(limits) == 0 and limits == math.inf
+        unlimited = m <= 2 * LANES and isinstance(limits, float) and limits == math.inf
         self.rule = self._rule(form, not (self.by_rows or unlimited))
         if self.triangular and not self.by_rows:
             self.order = self.shelf.y.rows
@@ -86,19 +96,18 @@ class Scanner:
 
     def _rule(self, form: str, screened: bool) -> Rule:
         plan, layout = self.plan, self.plan.layout
-        exact = layout.name == "plain" and len(layout.terms.table) == 1
-        exact &= len(layout.right_tally.table) == 1
+        exact = _is_one_count(plan)
         monotone, unit, twin = plan.measure.monotone, 0, 0
         self.screen_terms = layout.terms
         if exact and screened:
             unit = int(layout.terms.table[0, WEIGHT])
-        elif monotone and len(layout.terms.table) and screened:
+        elif screened and can_screen(plan):
             self.screen_terms, unit, twin = layout.screen()
         self.twin = twin
         few = (
             32
             if exact or not unit
-            else min(int(plan.costs.strip / (plan.costs.pair + 40)), LANES // 2)
+            else min(int(plan.costs.strip / (plan.pair_cost() + 40)), LANES // 2)
         )
         return Rule(
             plan.scorer(form),
@@ -109,13 +118,13 @@ class Scanner:
             layout.total,
             int(twin > 0),
             few,
-            0.0 if plan.is_one_division else 1e-9,
+            0.0 if plan.scoring.is_one_division else 1e-9,
         )
 
     def _strip_cost(self) -> float:
         costs = self.plan.costs
         if self.by_rows:
-            return costs.pair * min(LANES, self.plan.shape[1]) + 200
+            return self.plan.pair_cost(self.plan.shape[0]) * min(LANES, self.plan.shape[1]) + 200
         if not self.rule.unit:
             return costs.strip
         return (costs.strip - LANES) / max(1, self.shelf.fold / 2)
@@ -154,7 +163,6 @@ class Scanner:
         """The task's rows, as many at a time as can be listed."""
         plan, rule, start = self.plan, self.rule, task.rows.start
         left, right, terms = plan.pairing[:3]
-        some = room_for_panel(plan.dtype)
         while start < task.rows.stop:
             rows, listings = self.order[start : task.rows.stop], []
             if rule.unit:
@@ -184,7 +192,6 @@ class Scanner:
                 np.empty(n_keys),
                 room,
                 np.arange(len(rows)),
-                some,
                 cursor,
                 diagonal,
             )
@@ -211,17 +218,17 @@ class Scanner:
 
     def _steps(self, sweep: kernel.Sweep, catch: Catch, visits: np.ndarray) -> Iterator[None]:
         """Run a sweep in kernel calls short enough to interrupt."""
-        plan, scratch, cursor = self.plan, self.plan.scratch(), sweep.cursor
+        plan, room, cursor = self.plan, self.plan.room(), sweep.cursor
         stride, n_rows = len(visits), len(sweep.x.rows)
         if not plan.is_tiny and (n_rows > 1 or not len(self.shelf.panels)):
-            strip = plan.costs.pair * LANES if self.by_rows else plan.costs.strip
+            strip = plan.pair_cost(n_rows) * LANES if self.by_rows else plan.costs.strip
             stride = 1 + int(_CALL / (n_rows * strip + plan.costs.panel))
         if not self.rule.unit:  # Rows that came sorted would each displace the last from a heap.
             visits = _scrambled(visits)
         for first in range(0, len(visits), stride):
             cursor[kernel.VISIT], part = 0, visits[first : first + stride]
             while cursor[kernel.VISIT] < len(part):
-                kernel.scan(self.rule, plan.pairing, self.shelf, part, sweep, catch, scratch)
+                kernel.scan(self.rule, plan.pairing, self.shelf, part, sweep, catch, room)
                 threads.check_cancelled()
                 yield
 

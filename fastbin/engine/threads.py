@@ -1,13 +1,15 @@
 """Running tasks on threads that end with the call, so that forks and nested callers are safe."""
 
+import _thread
 import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from fastbin.host import thread_count
@@ -19,13 +21,19 @@ Progress = bool | Callable[[int, int], None] | None
 
 _BAR_DELAY = 2.0
 _END: Any = object()
-_worker = threading.local()
+
+
+class _Worker(threading.local):
+    stop: Sequence[bool] = ()
+    """Not empty once the thread's caller has left."""
+
+
+_worker = _Worker()
 
 
 def check_cancelled() -> None:
     """End a long task between its kernel calls if the caller has been interrupted."""
-    stop = getattr(_worker, "stop", None)
-    if stop is not None and stop.is_set():
+    if _worker.stop:
         raise CancelledError
 
 
@@ -74,25 +82,81 @@ def stream(
 
 @contextmanager
 def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    stop = threading.Event()
+    stop: list[bool] = []
     pool = ThreadPoolExecutor(threads, "fastbin", setattr, (_worker, "stop", stop))
     try:
         yield pool
     finally:
-        stop.set()
+        stop.append(True)
         pool.shutdown(cancel_futures=True)
 
 
+class _Errand:
+    """A task, and then its outcome. `busy` is held until there is one."""
+
+    def __init__(self, function: Callable[[Any], Any], task: Any) -> None:
+        self.function, self.task, self.busy = function, task, threading.Lock()
+        self.result: Any = None
+        self.error: BaseException | None = None
+        self.busy.acquire()
+
+    def do(self, kept: type[BaseException]) -> None:
+        try:
+            self.result = self.function(self.task)
+        except kept as error:
+            self.error = error
+        self.busy.release()
+
+    def outcome(self, others: "SimpleQueue[Any]") -> Any:
+        """Does other errands while it waits."""
+        with suppress(Empty):
+            while self.busy.locked():
+                if not (other := others.get_nowait()):
+                    others.put(None)
+                    break
+                other.do(Exception)
+        self.busy.acquire()
+        if self.error is not None:
+            raise self.error
+        return self.result
+
+
+def _help(errands: "SimpleQueue[Any]", stop: list[bool], running: threading.Lock) -> None:
+    _worker.stop = stop
+    while (errand := errands.get()) and not stop:
+        errand.do(BaseException)
+        del errand  # It holds a result, which may be large.
+    errands.put(None)
+    running.release()
+
+
 def in_order(function: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
-    """`run` for tasks that are made as they are needed."""
-    waiting: deque[Future[R]] = deque()
-    with _pool(threads) as pool:
+    """`run` for tasks that are made as they are needed. The caller is one of the threads.
+
+    Two tasks start in 45 µs this way. An executor takes 300, and often puts both on one core.
+    """
+    errands: SimpleQueue[Any] = SimpleQueue()
+    waiting: deque[_Errand] = deque()
+    stop: list[bool] = []
+    helpers: list[threading.Lock] = []
+    try:
         for task in tasks:
-            waiting.append(pool.submit(function, task))
+            waiting.append(_Errand(function, task))
+            errands.put(waiting[-1])
+            if len(helpers) + 1 < min(threads, len(waiting)):
+                (running := threading.Lock()).acquire()
+                _thread.start_new_thread(_help, (errands, stop, running))
+                helpers.append(running)
             if len(waiting) > 3 * threads:
-                yield waiting.popleft().result()
+                yield waiting.popleft().outcome(errands)
+        errands.put(None)  # Now, so that nobody has to be woken just to end.
         while waiting:
-            yield waiting.popleft().result()
+            yield waiting.popleft().outcome(errands)
+    finally:
+        stop.append(True)
+        errands.put(None)
+        for running in () if sys.is_finalizing() else helpers:
+            running.acquire()
 
 
 def reporting(results: Iterable[R], total: int, progress: Progress) -> Iterator[R]:

@@ -85,7 +85,7 @@ def cut_for(problem: Problem, work: Work, memory: int, workers: int, threads: in
 
     costs = sample.costs
     by_columns = n >= 4 and (sample.has_panels or (sample.is_wide and not searches))
-    cycles = costs.strip / LANES if by_columns else costs.pair
+    cycles = costs.strip / LANES if by_columns else sample.pair_cost(n)
     cycles += costs.panel / LANES / n
     share = x_rows * y_rows * cycles / (8 * workers * (1 + work.same))
     area = min(max(share, _SHORTEST_UNIT), _LONGEST_UNIT) / cycles

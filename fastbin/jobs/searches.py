@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastbin.engine.collect import Reach
-from fastbin.engine.matrix import score_pairs
+from fastbin.engine.pairs import score_pairs
 from fastbin.engine.plan import Plan
 from fastbin.engine.problem import Problem
 from fastbin.host import available_memory

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastbin.kernels.jit import driver, inline, routine
-from fastbin.kernels.lanes import LANES, WORDS, any_set, load, splat, store
+from fastbin.kernels.lanes import LANES, WORDS, any_set, full_add, load, splat, store
 from fastbin.kernels.lists import CLASS_LINES, CLASSES, SHARERS, Lists
 from fastbin.kernels.panels import turn_eight
 from fastbin.kernels.scalars import address, at, cast, keep_apart, keep_small, prefetch
@@ -18,16 +18,10 @@ from fastbin.kernels.terms import CHANNEL, FRESH, WEIGHT
 
 
 @inline
-def _full_add(x: Any, y: Any, z: Any) -> tuple[Any, Any]:
-    half = y ^ z
-    return x ^ half, (y & z) | (x & half)
-
-
-@inline
 def _add_four(panel: Any, offsets: Any, ones: Any, twos: Any) -> tuple[Any, Any, Any]:
-    ones, p = _full_add(ones, load(panel, offsets[0]), load(panel, offsets[1]))
-    ones, q = _full_add(ones, load(panel, offsets[2]), load(panel, offsets[3]))
-    twos, carry = _full_add(twos, p, q)
+    ones, p = full_add(ones, load(panel, offsets[0]), load(panel, offsets[1]))
+    ones, q = full_add(ones, load(panel, offsets[2]), load(panel, offsets[3]))
+    twos, carry = full_add(twos, p, q)
     return ones, twos, carry
 
 
@@ -35,7 +29,7 @@ def _add_four(panel: Any, offsets: Any, ones: Any, twos: Any) -> tuple[Any, Any,
 def _add_eight(panel: Any, offsets: Any, ones: Any, twos: Any, fours: Any) -> tuple[Any, ...]:
     ones, twos, p = _add_four(panel, offsets, ones, twos)
     ones, twos, q = _add_four(panel, at(offsets, 4), ones, twos)
-    fours, carry = _full_add(fours, p, q)
+    fours, carry = full_add(fours, p, q)
     return ones, twos, fours, carry
 
 
@@ -52,7 +46,7 @@ def count_lines(panel: Any, offsets: Any, size: int, planes: Any, carries: Any) 
                 prefetch(address(at(panel, offsets[entry])))
         ones, twos, fours, p = _add_eight(panel, at(offsets, 16 * k), ones, twos, fours)
         ones, twos, fours, q = _add_eight(panel, at(offsets, 16 * k + 8), ones, twos, fours)
-        eights, carry = _full_add(eights, p, q)
+        eights, carry = full_add(eights, p, q)
         store(carries, k * WORDS, carry)
     sixteens = splat(0)
     if 16 * waiting < size:
@@ -68,7 +62,7 @@ def count_lines(panel: Any, offsets: Any, size: int, planes: Any, carries: Any) 
         waiting = (waiting + 1) >> 1
         for k in range(waiting):
             pair = at(carries, 2 * k * WORDS)
-            plane, carry = _full_add(plane, load(pair, 0), load(pair, WORDS))
+            plane, carry = full_add(plane, load(pair, 0), load(pair, WORDS))
             store(carries, k * WORDS, carry)
         store(planes, depth * WORDS, plane)
         depth, plane = depth + 1, splat(0)
@@ -80,7 +74,7 @@ def _add_planes(total: Any, more: Any, depth: int) -> None:
     keep_small()
     carry = splat(0)
     for k in range(depth):
-        plane, carry = _full_add(carry, load(total, k * WORDS), load(more, k * WORDS))
+        plane, carry = full_add(carry, load(total, k * WORDS), load(more, k * WORDS))
         store(total, k * WORDS, plane)
 
 

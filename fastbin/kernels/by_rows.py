@@ -1,7 +1,7 @@
 """Counting by rows: a popcount per word and pair.
 
-It needs no set-up, so it suits small inputs, listed pairs and a search's last candidates.
-About 0.7 cycles per word, plus 5 per pair and term.
+It needs no set-up, so it suits listed pairs and a search's last candidates. About 0.7 cycles per
+word, plus 5 per pair and term. Consecutive right rows go to `by_words` where that is faster.
 """
 
 from typing import Any
@@ -9,29 +9,31 @@ from typing import Any
 import numpy as np
 
 from fastbin.bits.rows import Rows
-from fastbin.kernels.jit import driver, inline, routine
+from fastbin.kernels.by_words import count_turned, turn_rows
+from fastbin.kernels.jit import inline, prompt_driver, routine
 from fastbin.kernels.lanes import WORDS, load, load_first, popcounts, splat, total
 from fastbin.kernels.scalars import address, at, keep_apart, keep_small, popcount, prefetch
+from fastbin.kernels.scratch import MOST_TURNED
 from fastbin.kernels.terms import (
     CHANNEL,
     FIRST,
     FRESH,
+    NO_START,
     SHIFT,
     STOP,
     TERM_SIZE,
     WEIGHT,
-    Block,
-    Pairing,
     Terms,
 )
 
 
 @routine
-def count_term(x: Any, mask: Any, term: Any, rows: Rows, chosen: Any, size: int, sums: Any) -> None:
-    """Add one term of the words `x` against `rows[chosen[lane]]` to `sums[lane]`."""
+def _count_term(
+    x: Any, mask: Any, term: Any, rows: Rows, chosen: Any, size: int, keep: int, sums: Any
+) -> None:
+    """Add one term of the words `x` against `rows[chosen[lane]]` to `sums[lane] & keep`."""
     keep_apart()
     first, stop, shift, weight = term[FIRST], term[STOP], term[SHIFT], term[WEIGHT]
-    keep = term[FRESH] - 1
     if rows.starts.shape[0]:
         starts, items = at(rows.starts, 0), at(rows.items, 0)
         for lane in range(size):
@@ -85,49 +87,77 @@ def _look_up(x: Any, lookups: Any, words: Any, chosen: Any, size: int, sums: Any
             channel[lane] = (channel[lane] & keep) + low + high
 
 
-@inline
-def _set_margins(rows: Any, terms: Any, chosen: Any, size: int, margins: Any) -> None:
-    """Set `margins[channel, r]` to the terms of row `chosen[r]` by itself, where it has terms."""
+@routine
+def set_margins(rows: Rows, terms: Terms, start: Any, chosen: Any, size: int, margins: Any) -> None:
+    """Set `margins[channel, r]` to `start[channel]` plus the terms of row `chosen[r]` by itself."""
+    keep_apart()
+    for channel in range(margins.shape[0]):
+        sums, value = at(margins, channel), start[channel]
+        for r in range(size):
+            sums[r] = value
     for t in range(terms.table.shape[0]):
         term, mask = at(terms.table, t), at(terms.masks, t)
-        count_term(mask, mask, term, rows, chosen, size, at(margins, term[CHANNEL]))
+        _count_term(mask, mask, term, rows, chosen, size, np.int64(-1), at(margins, term[CHANNEL]))
 
 
-@driver
-def tally(rows: Rows, terms: Terms, chosen: np.ndarray, start: Any, margins: np.ndarray) -> None:
-    """Fill margins, which start as zeros, and add `start[channel]` to each."""
-    keep_small()
-    _set_margins(rows, terms, at(chosen, 0), chosen.shape[0], margins)
-    for channel in range(margins.shape[0]):
-        for r in range(chosen.shape[0] if start[channel] else 0):
-            at(margins, channel)[r] += start[channel]
+@prompt_driver
+def tally(rows: Rows, terms: Terms, start: Any, chosen: np.ndarray, margins: np.ndarray) -> None:
+    set_margins(rows, terms, start, at(chosen, 0), chosen.shape[0], margins)
+
+
+@inline
+def tally_left(pairing: Any, size: int, x: Any) -> None:
+    set_margins(
+        pairing.left, pairing.left_tally, pairing.left_start, at(x.rows, 0), size, x.margins
+    )
+
+
+@inline
+def tally_right(pairing: Any, size: int, y: Any) -> None:
+    set_margins(pairing.right, pairing.right_tally, NO_START, at(y.rows, 0), size, y.margins)
 
 
 @routine
-def take_panel(pairing: Pairing, first: int, size: int, y: Block) -> None:
-    """Put consecutive right rows in y, which leaves them in the cache for counting."""
+def number_rows(first: int, size: int, rows: Any) -> None:
     keep_apart()
-    chosen = at(y.rows, 0)
     for lane in range(size):
-        chosen[lane] = first + lane
-    _set_margins(pairing.right, pairing.right_tally, chosen, size, y.margins)
+        rows[lane] = first + lane
 
 
 @inline
-def count_by_rows(pairing: Any, i: int, chosen: Any, size: int, scratch: Any) -> None:
+def take_panel(pairing: Any, first: int, size: int, n_left: int, scratch: Any) -> bool:
+    """Put consecutive right rows in `scratch.y`. Returns whether they were turned as well."""
+    words, y, turned = pairing.right.words, scratch.y, scratch.turned
+    width = words.shape[1]
+    number_rows(first, size, at(y.rows, 0))
+    if not 0 < width <= min(MOST_TURNED, 8 * n_left) or pairing.lookups.shape[0]:
+        tally_right(pairing, size, y)
+        return False
+    turn_rows(at(words, first), width, size, turned)
+    count_turned(turned, np.int64(1), pairing.right_tally, turned, width, size, y.margins)
+    return True
+
+
+@inline
+def count_by_rows(pairing: Any, i: int, chosen: Any, size: int, turned: bool, scratch: Any) -> None:
     """Fill `scratch.sums` for left row i against the right rows `chosen[:size]`."""
-    left, terms = pairing.left, pairing.terms
+    left, right, terms = pairing.left, pairing.right, pairing.terms
     x, items, n_items = at(left.words, i), at(left.items, 0), 0
     if left.starts.shape[0]:
         span = at(left.starts, i)
-        x, items, n_items = at(scratch.expanded, 0), at(items, span[0]), span[1] - span[0]
+        x, items, n_items = scratch.expanded, at(items, span[0]), span[1] - span[0]
     for place in range(n_items):
         x[items[place] >> 6] |= np.uint64(1 << (items[place] & 63))
-    if pairing.lookups.shape[0]:
-        _look_up(x, pairing.lookups, pairing.right.words, chosen, size, scratch.sums)
-    for t in range(0 if pairing.lookups.shape[0] else terms.table.shape[0]):
-        term = at(terms.table, t)
-        sums = at(scratch.sums, term[CHANNEL])
-        count_term(x, at(terms.masks, t), term, pairing.right, chosen, size, sums)
+    if turned:
+        count_turned(
+            x, np.int64(0), terms, scratch.turned, right.words.shape[1], size, scratch.sums
+        )
+    elif pairing.lookups.shape[0]:
+        _look_up(x, pairing.lookups, right.words, chosen, size, scratch.sums)
+    else:
+        for t in range(terms.table.shape[0]):
+            term, mask = at(terms.table, t), at(terms.masks, t)
+            sums = at(scratch.sums, term[CHANNEL])
+            _count_term(x, mask, term, right, chosen, size, term[FRESH] - 1, sums)
     for place in range(n_items):
         x[items[place] >> 6] = 0

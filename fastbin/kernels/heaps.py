@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastbin.kernels.jit import driver, inline, routine
+from fastbin.kernels.lanes import WORDS, below, load, splat, store
 from fastbin.kernels.scalars import at, keep_small
 
 NOBODY = np.iinfo(np.int64).max  # The index in an unused place. It loses every tie.
@@ -39,6 +40,31 @@ def replace_worst(keys: Any, found: Any, size: int, key: float, index: int) -> N
         keys[place - 1], found[place - 1] = keys[place], found[place]
         place += 1
     keys[place - 1], found[place - 1] = key, index
+
+
+@inline
+def fill_empty(
+    keys: Any, found: Any, size: int, new: Any, rows: Any, count: int, room: Any
+) -> None:
+    """Put the best of some keys, none NaN, in an empty heap. `room` has 2 `count` words, and 16.
+
+    Each key's rank is counted against all the others, which takes no branch.
+    """
+    ordered, by_rank = room, at(room, count + WORDS)
+    for first in range(0, count, WORDS):  # As integers that sort alike, with the two zeros equal.
+        floats = load(new, first)
+        negative = below(floats, splat(0))
+        store(ordered, first, ((floats & splat(2**63 - 1)) ^ negative) - negative)
+    ranks = at(by_rank, count)
+    for first in range(0, count, WORDS):
+        own, names, rank = load(ordered, first), load(rows, first), splat(0)
+        for other in range(count):
+            rank = rank - below(splat(ordered[other]), own - below(splat(rows[other]), names))
+        store(ranks, 0, rank)
+        for place in range(first, min(first + WORDS, count)):
+            by_rank[ranks[place - first]] = place
+    for best in range(min(size, count)):
+        keys[size - 1 - best], found[size - 1 - best] = new[by_rank[best]], rows[by_rank[best]]
 
 
 @inline

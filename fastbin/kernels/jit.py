@@ -2,14 +2,16 @@
 
 import uuid
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
-from numba import njit
+from numba import njit, typeof
 from numba.core.ccallback import CFunc
 
 from fastbin.kernels.cache import DiskCache
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+CHECK_TYPES = False  # The tests set it, to hold the callers of a `prompt_driver` to its contract.
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
@@ -25,6 +27,25 @@ def driver(function: Callable[..., Any]) -> Any:
     Each count is an atomic instruction. Between streamed stores they took half a matrix's time.
     """
     return kernel(function, _nrt=False)
+
+
+def prompt_driver(function: Callable[..., Any]) -> Any:
+    """A driver whose argument types all follow from the dtype of the last.
+
+    They are worked out once per dtype, which for nested tuples takes a call from 9 µs to 1.
+    """
+    compiled = driver(function)
+    entries: dict[Any, Any] = {}
+
+    @wraps(function)
+    def enter(*args: Any) -> Any:
+        if (known := entries.get(args[-1].dtype)) is None:
+            kinds = tuple(map(typeof, args))
+            known = entries[args[-1].dtype] = kinds, compiled.compile(kinds)
+        assert not CHECK_TYPES or tuple(map(typeof, args)) == known[0]
+        return known[1](*args)
+
+    return enter
 
 
 def _piece(function: Callable[..., Any], forceinline: bool) -> Any:

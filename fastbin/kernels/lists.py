@@ -183,7 +183,8 @@ def list_classes(left: Rows, chosen: np.ndarray, terms: Terms) -> Listing | None
     width = left.words.shape[1]
     if len(terms.table) != 1 or len(chosen) < SHARERS or not 4 < width < 1 << 17:
         return None
-    if np.bitwise_count(left.words[chosen[:: len(chosen) // 4]]).mean() * width < 150:
+    sample = left.words[chosen[:: len(chosen) // 4]]
+    if int.from_bytes(sample.tobytes(), "little").bit_count() < 150 * len(sample):
         return None
     per_team = 64 * width + 8 * CLASSES
     chosen = chosen[: SHARERS * max(1, ENTRIES // per_team)]

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastbin.bits.rows import Rows, frozen
 from fastbin.kernels.jit import driver, inline, routine
-from fastbin.kernels.lanes import LANES, WORDS, load, splat, store
+from fastbin.kernels.lanes import LANES, WORDS, below, gather, load, splat, steps, store
 from fastbin.kernels.scalars import address, at, cast, keep_small, prefetch
 from fastbin.kernels.terms import empty_lines
 
@@ -76,15 +76,17 @@ def build_panel(rows: Rows, chosen: Any, size: int, slots: Any, panel: Any, n_li
     width = rows.words.shape[1]
     store(panel, ZERO_LINE * WORDS, splat(0))
     columns = at(panel, FIRST_LINE * WORDS)
-    for bit in range(64):
-        first = (bit & 7) * 64 + (bit >> 3)
-        for start in range(0, width, 8):  # More would evict the lines being filled, 4 kB apart.
-            for w in range(WORDS):
-                y = at(rows.words, chosen[first + 8 * w if first + 8 * w < size else 0])
-                coming = first + 8 * w + (64 if bit & 7 < 7 else -447)  # Its row for the next bit.
-                prefetch(address(at(at(rows.words, chosen[coming if coming < size else 0]), start)))
-                for k in range(start, start + 8 if start + 8 < width else width):
-                    columns[(64 * k + bit) * WORDS + w] = y[k]
+    words = at(rows.words, 0)
+    fetching = width > 4 or chosen[size - 1] - chosen[0] != size - 1
+    for turn in range(64):
+        first, bit = (turn & 56) * 8 + (turn & 7), (turn & 7) * 8 + (turn >> 3)
+        places = splat(first) + steps(8)
+        starts = gather(chosen, places & below(places, splat(size))) * splat(width)
+        for start in range(0, width, WORDS):
+            for coming in range(8 * turn + 64, min(8 * turn + 72, size) if fetching else 0):
+                prefetch(address(at(words, chosen[coming] * width + start)))
+            for k in range(start, min(start + WORDS, width)):
+                store(columns, (64 * k + bit) * WORDS, gather(at(words, k), starts))
     for k in range(width):
         for line in range(8):
             turn_eight(at(columns, (64 * k + 8 * line) * WORDS), np.int64(1))

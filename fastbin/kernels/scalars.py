@@ -83,6 +83,27 @@ def cast(_: Any, source: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def view(_: Any, pointer: Any, shape: Any) -> Any:
+    """An array of a given shape at a pointer. Numba's `carray` needs its allocator."""
+    kind = types.Array(pointer.dtype, len(shape), "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array, lengths = (
+            context.make_array(kind)(context, builder),
+            cgutils.unpack_tuple(builder, args[1]),
+        )
+        strides = [I64(pointer.dtype.bitwidth // 8)]
+        for length in lengths[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], length))
+        context.populate_array(
+            array, data=args[0], shape=lengths, strides=strides, itemsize=strides[-1], meminfo=None
+        )
+        return array._getvalue()
+
+    return kind(pointer, types.UniTuple(types.int64, len(shape))), emit
+
+
+@intrinsic
 def copy(_: Any, target: Any, source: Any, n_bytes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         cgutils.raw_memcpy(builder, *args, 1)

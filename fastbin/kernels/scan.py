@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbin.kernels.bounds import (
+    EARLIEST,
     HIGHEST,
     LOWEST,
     SIZE,
@@ -20,7 +21,7 @@ from fastbin.kernels.by_columns import (
 )
 from fastbin.kernels.by_rows import count_by_rows, take_panel
 from fastbin.kernels.catch import Catch, offer
-from fastbin.kernels.jit import driver, inline
+from fastbin.kernels.jit import inline, prompt_driver
 from fastbin.kernels.lanes import LANES, WORDS
 from fastbin.kernels.lists import Lists
 from fastbin.kernels.panels import build_panel
@@ -31,9 +32,10 @@ from fastbin.kernels.scalars import (
     lowest_bit,
     popcount,
 )
+from fastbin.kernels.scratch import divide
 from fastbin.kernels.screen import choose_live, fetch_open, next_passing, pass_cover
 from fastbin.kernels.strips import gather_numbers, score
-from fastbin.kernels.terms import Block, Pairing, Scratch
+from fastbin.kernels.terms import Block, Pairing
 
 VISIT, TURN, N_HITS, N_OPEN, LAST_COVER, LAST_LOWEST, LAST_HIGHEST = range(7)  # A sweep's cursor.
 
@@ -64,8 +66,6 @@ class Sweep(NamedTuple):
     """Room for the rows that the present cover has not ruled out. Empty without covers."""
     live: np.ndarray
     """The rows that visit the present panel, ascending. Without covers, every row."""
-    some: Block
-    """Room for the lanes that pass."""
     cursor: np.ndarray
     diagonal: int
     """Row r meets only the right rows past place `diagonal + r` on the shelf."""
@@ -79,7 +79,7 @@ def _rebound(rule: Any, pairing: Any, work: Any, summary: Any, catch: Any, scrat
         state = at(work.states, r)
         if state[TABLE] != done:
             done, size = state[TABLE], state[SIZE] >> rule.twins
-            sweep(rule, pairing, work.x, r, size, summary, work.some, scratch, at(tables, done))
+            sweep(rule, pairing, work.x, r, size, summary, scratch.y, scratch, at(tables, done))
         settle(state, tables, at(catch.keys, r)[0])
 
 
@@ -108,7 +108,7 @@ def _gather(
     return count
 
 
-@driver
+@prompt_driver
 def scan(
     rule: Rule,
     pairing: Pairing,
@@ -116,11 +116,12 @@ def scan(
     visits: np.ndarray,
     work: Sweep,
     catch: Catch,
-    scratch: Scratch,
+    room: np.ndarray,
 ) -> None:
     """Go on from `work.cursor` through the panels `visits`, or until the hits fill their room."""
     keep_small()
-    cursor, x, y, some, lists = at(work.cursor, 0), work.x, shelf.y, work.some, work.lists
+    scratch = divide(room, pairing)
+    cursor, x, y, some, lists = at(work.cursor, 0), work.x, shelf.y, scratch.y, work.lists
     marks, sums, values = at(lists.carries, 0), at(scratch.sums, 0), at(scratch.values, 0)
     live, n_lines, n_visits = at(work.live, 0), lists.panel.shape[0] // WORDS, visits.shape[0]
     loose = not y.rows.shape[0]
@@ -128,8 +129,7 @@ def scan(
         t = at(visits, 0)[cursor[VISIT]]
         j, summary, panel, ahead = t * LANES, at(shelf.summaries, t), at(lists.panel, 0), 0
         size, turn = min(LANES, pairing.right.words.shape[0] - j), cursor[TURN]
-        if loose and not turn:
-            take_panel(pairing, j, size, some)
+        turned = loose and take_panel(pairing, j, size, x.rows.shape[0], scratch)
         if shelf.panels.shape[0]:
             panel = at(shelf.panels, t)
             ahead = address(at(shelf.panels, at(visits, 0)[min(cursor[VISIT] + 1, n_visits - 1)]))
@@ -180,14 +180,16 @@ def scan(
                 if not few:
                     add_counts(planes, depth, rule.unit, np.int64(1), sums)
             elif few or not n_lines:
-                count_by_rows(pairing, i, rows, stop, scratch)
+                count_by_rows(pairing, i, rows, stop, turned, scratch)
             else:
                 count_by_columns(pairing.terms, lists, r, panel, scratch.sums)
                 forget_panel(lists)  # The screen's planes were in the same room.
             against, lanes = Block(y.rows, margins), (start, stop)
             score(rule.scorer, pairing, x, r, against, first, scratch, lanes, address(values))
-            rows, spare = at(rows, start), at(values, LANES)
-            cursor[N_HITS] = offer(catch, r, i, values, rows, stop - start, cursor[N_HITS], spare)
+            rows, earliest = at(rows, start), j if loose else summary[EARLIEST]
+            cursor[N_HITS] = offer(
+                catch, r, i, values, rows, stop - start, earliest, cursor[N_HITS]
+            )
             if rule.unit and not catch.hit_keys.shape[0]:
                 settle(at(work.states, r), at(work.tables, 0), at(catch.keys, r)[0])
             turn += 1

@@ -1,4 +1,4 @@
-"""Scoring a strip, and the drivers that write strips into a matrix or a list of pairs.
+"""Scoring a strip, and the drivers that write strips into a matrix or into heaps.
 
 A scorer is a compiled function, known here only by its address. Its arguments are all int64:
 
@@ -16,13 +16,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastbin.kernels.by_columns import count_by_columns, forget_panel
-from fastbin.kernels.by_rows import count_by_rows, take_panel
-from fastbin.kernels.jit import driver, inline, routine
+from fastbin.kernels.by_rows import count_by_rows, number_rows, take_panel, tally_left
+from fastbin.kernels.jit import driver, inline, prompt_driver, routine
 from fastbin.kernels.lanes import LANES, WORDS, fence, load, stream
 from fastbin.kernels.lists import Lists
 from fastbin.kernels.panels import build_panel
 from fastbin.kernels.scalars import address, at, call, cast, copy, keep_small, prefetch
-from fastbin.kernels.terms import Block, Pairing, Scratch
+from fastbin.kernels.scratch import divide
+from fastbin.kernels.terms import Block, Pairing
 
 SCORER_ARGUMENTS = 11
 
@@ -41,6 +42,10 @@ class Target(NamedTuple):
     """If 1, only i < j is written, and row i begins i (i + 1) / 2 steps earlier."""
     streamed: int
     """If 1, the matrix is too large for the cache, so its lines are written without reading."""
+    keeper: int = 0
+    """If not 0, each row is a heap, of keys and then of indices, which this function fills."""
+    skips: int = 0
+    """If not 0, the address of a right row for each left row, which its heap never takes."""
 
 
 @inline
@@ -108,51 +113,67 @@ def _write_strip(
     out = target.origin + i * target.row_step + column * target.step
     direct = target.step == target.itemsize and target.layers == 1 and not target.streamed
     values = out if direct else address(scratch.values)
-    if not direct:  # A strip's first and last lines are shared, so they must be read.
+    if not (
+        direct or target.keeper
+    ):  # A strip's first and last lines are shared, so they must be read.
         ahead = out + 2 * target.row_step - target.condensed * (2 * i + 3) * target.step
         prefetch(ahead)
         prefetch(ahead + (size - start) * target.step - 1)
     score(target.scorer, pairing, x, r, y, j, scratch, (start, size), values)
-    if not direct:
+    if target.keeper:
+        own = cast(target.skips, np.int64)[i] if target.skips else -1
+        heap = out, out + target.layer_step, target.row_step >> 3
+        call(target.keeper, (*heap, values, address(at(y.rows, j)), size, own))
+    elif not direct:
         _deliver(target, values, out, size - start)
 
 
-@driver
+@prompt_driver
 def fill_by_rows(
-    target: Target, pairing: Pairing, x: Block, columns: tuple[int, int], y: Block, scratch: Scratch
+    target: Target,
+    pairing: Pairing,
+    rows: tuple[int, int],
+    columns: tuple[int, int],
+    room: np.ndarray,
 ) -> None:
-    """Write x's consecutive rows against a (start, stop) of right rows. y is room for a panel."""
+    """Write a (start, stop) of left rows against one of right rows."""
     keep_small()
-    for j in range(columns[0], columns[1], LANES):
-        chosen, size = at(y.rows, 0), min(LANES, columns[1] - j)
-        take_panel(pairing, j, size, y)
-        gather_numbers(pairing.right_numbers, chosen, size, scratch.numbers)
-        for r in range(x.rows.shape[0]):
-            i = at(x.rows, 0)[r]
-            if target.condensed and i >= chosen[size - 1]:
-                break
-            count_by_rows(pairing, i, chosen, size, scratch)
-            _write_strip(target, pairing, x, r, y, np.int64(0), size, scratch)
+    scratch = divide(room, pairing)
+    x, y, chosen = scratch.x, scratch.y, at(scratch.y.rows, 0)
+    for top in range(rows[0], rows[1], LANES):
+        n_rows = min(LANES, rows[1] - top)
+        number_rows(top, n_rows, at(x.rows, 0))
+        tally_left(pairing, n_rows, x)
+        for j in range(max(columns[0], target.condensed * top), columns[1], LANES):
+            size = min(LANES, columns[1] - j)
+            turned = take_panel(pairing, j, size, n_rows, scratch)
+            gather_numbers(pairing.right_numbers, chosen, size, scratch.numbers)
+            for r in range(min(n_rows, j + size - 1 - top) if target.condensed else n_rows):
+                count_by_rows(pairing, top + r, chosen, size, turned, scratch)
+                _write_strip(target, pairing, x, r, y, np.int64(0), size, scratch)
     fence()
 
 
-@driver
+@prompt_driver
 def fill_by_columns(
     target: Target,
     pairing: Pairing,
     x: Block,
-    y: Block,
-    scratch: Scratch,
+    columns: tuple[int, int],
     lists: Lists,
     panels: np.ndarray,
+    room: np.ndarray,
 ) -> None:
-    """The same against all of y, from its panels or, if there are none, building each in turn."""
+    """The same for x's listed rows. If there are no panels, each is built in turn."""
     keep_small()
+    scratch = divide(room, pairing)
     panel, n_lines = at(lists.panel, 0), lists.panel.shape[0] // WORDS
-    for j in range(0, y.rows.shape[0], LANES):
-        chosen, size = at(y.rows, j), min(LANES, y.rows.shape[0] - j)
+    y, chosen = scratch.y, at(scratch.y.rows, 0)
+    for j in range(columns[0], columns[1], LANES):
+        size = min(LANES, columns[1] - j)
+        take_panel(pairing, j, size, np.int64(1), scratch)
         if panels.shape[0]:
-            panel = at(panels, j // LANES)
+            panel = at(panels, (j - columns[0]) // LANES)
         else:
             build_panel(pairing.right, chosen, size, at(lists.slots, 0), panel, n_lines)
         forget_panel(lists)
@@ -161,16 +182,17 @@ def fill_by_columns(
             if target.condensed and at(x.rows, 0)[r] >= chosen[size - 1]:
                 break
             count_by_columns(pairing.terms, lists, r, panel, scratch.sums)
-            _write_strip(target, pairing, x, r, y, j, size, scratch)
+            _write_strip(target, pairing, x, r, y, np.int64(0), size, scratch)
     fence()
 
 
 @driver
 def fill_from_sums(
-    target: Target, pairing: Pairing, x: Block, y: Block, scratch: Scratch, sums: np.ndarray
+    target: Target, pairing: Pairing, x: Block, y: Block, sums: np.ndarray, room: np.ndarray
 ) -> None:
     """The same, where `sums[r, t]` already holds row r's first channels against panel t."""
     keep_small()
+    scratch = divide(room, pairing)
     n_rows, n_panels, n_channels, _ = sums.shape
     for t in range(n_panels):
         chosen, size = at(y.rows, t * LANES), min(LANES, y.rows.shape[0] - t * LANES)
@@ -182,20 +204,3 @@ def fill_from_sums(
             copy(at(scratch.sums, 0), strip, n_channels * LANES * sums.itemsize)
             _write_strip(target, pairing, x, r, y, t * LANES, size, scratch)
     fence()
-
-
-@driver
-def fill_pairs(
-    scorer: int, pairing: Pairing, x: Block, y: Block, scratch: Scratch, out: np.ndarray
-) -> None:
-    """Write the value of `x.rows[k]` against `y.rows[k]` to `out[k]`."""
-    keep_small()
-    left, k = at(x.rows, 0), 0
-    while k < out.shape[0]:
-        size = 1
-        while size < LANES and k + size < out.shape[0] and left[k + size] == left[k]:
-            size += 1
-        gather_numbers(pairing.right_numbers, at(y.rows, k), size, scratch.numbers)
-        count_by_rows(pairing, left[k], at(y.rows, k), size, scratch)
-        score(scorer, pairing, x, k, y, k, scratch, (np.int64(0), size), address(at(out, k)))
-        k += size

@@ -1,17 +1,17 @@
-"""What kernels are told to count, and the memory they count in."""
+"""What kernels are told to count."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from fastbin.bits.rows import Rows
-from fastbin.kernels.lanes import LANES, WORDS
+from fastbin.kernels.lanes import WORDS
 from fastbin.kernels.scalars import address_of
 
 FIRST, STOP, SHIFT, CHANNEL, WEIGHT, FRESH, TERM_SIZE = range(7)
 CHANNELS = 5
 MARGINS = 4
-_NO_WORDS = np.empty(0, np.uint64)
+NO_START = (0, 0, 0, 0)
 
 
 class Terms(NamedTuple):
@@ -35,8 +35,10 @@ class Pairing(NamedTuple):
     lookups: np.ndarray
     """If it has rows, they replace the terms in counting by rows. Each is laid out as a term over
     the one word `FIRST`; then come 256 weights for each byte of that word's overlap."""
+    left_tally: Terms
+    """What gives a left row's margins, added to `left_start`."""
+    left_start: tuple[int, int, int, int]
     right_tally: Terms
-    """What gives a right row's margins."""
     left_numbers: np.ndarray
     right_numbers: np.ndarray
     constants: np.ndarray
@@ -48,40 +50,6 @@ class Block(NamedTuple):
 
     rows: np.ndarray
     margins: np.ndarray
-
-
-class Scratch(NamedTuple):
-    """One thread's room for a strip: one left row against up to `LANES` right rows."""
-
-    sums: np.ndarray
-    """(CHANNELS, LANES) integers. A channel with no term stays zero."""
-    values: np.ndarray
-    """The scorer's output, with room for four values per lane."""
-    numbers: np.ndarray
-    """The right rows' numeric columns, one per row of this array, then three for the scorer."""
-    expanded: np.ndarray
-    """A listed left row as words. All zero between rows."""
-
-
-def room_for_panel(dtype: str) -> Block:
-    return Block(np.empty(LANES, np.int64), np.zeros((MARGINS, LANES), dtype))
-
-
-def scratch_for(pairing: Pairing, dtype: str) -> Scratch:
-    width = pairing.terms.masks.shape[1] if len(pairing.left.starts) else 0
-    n_numbers = pairing.right_numbers.shape[1]
-    # One aligned room, since a vector store that straddles two cache lines costs double.
-    sums_end = CHANNELS * LANES * (1 + (dtype == "int64")) // 2
-    values_end = sums_end + 4 * LANES + WORDS
-    numbers_end = values_end + (n_numbers + 3 if n_numbers else 0) * LANES
-    room = empty_lines(numbers_end // WORDS).view(np.float64)
-    room[:sums_end] = 0
-    return Scratch(
-        room[:sums_end].view(dtype).reshape(CHANNELS, LANES),
-        room[sums_end:values_end],
-        room[values_end:].reshape(-1, LANES),
-        np.zeros(width, np.uint64) if width else _NO_WORDS,
-    )
 
 
 def empty_lines(count: int) -> np.ndarray:

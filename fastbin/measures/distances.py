@@ -23,6 +23,7 @@ def sqeuclidean(a: float, b: float, c: float, d: float) -> float:
     "Σ∣x−y∣",
     range=_RANGE,
     gap="absolute",
+    linear=True,
     aliases=("manhattan",),
     scipy="cityblock",
     r="dist manhattan",

@@ -32,7 +32,7 @@ class Coefficient:
     r: str = ""
     rdkit: str = ""
     linear: bool = False
-    """Both parts are sums of small whole multiples of the counts, and so exact in float32."""
+    """Both parts, or the distance, are sums of small multiples of the counts: exact in float32."""
     monotone: bool = True
     """Never falls as a or d grows, nor rises as b or c grows, 0/0 included."""
     symmetric: bool = True
