@@ -83,7 +83,7 @@ def test_distance_zero_between_numbers():
 
 
 def test_removing_duplicates_searches_nothing(monkeypatch):
-    monkeypatch.setattr(graph, "Scanner", None)
+    monkeypatch.setattr(graph.collect, "search_for", None)
     for X in (fb.pack(answers(5000, 30)), fb.Encoder().fit_transform(table(500).dropna())):
         model, rows = Butina(0).fit(X), X.to_numpy()
         assert len(model.centre_indices_) == len(np.unique(rows, axis=0))

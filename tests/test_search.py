@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import fastbin as fb
-from fastbin.engine import matrix, ranking, scanning, shelf
+from fastbin.engine import euclidean, inverted, matrix, ranking, scanning, searches, shelf
 from fastbin.engine.plan import Plan
 from fastbin.errors import TooLargeError
 from fastbin.measures import catalogue
@@ -85,10 +85,11 @@ def small_tasks(monkeypatch, short_ranking):
         ("_BLOCK", 100),
         ("_CALL", 1e5),
         ("_SHORTEST_TASK", 1e4),
-        ("BATCH", 1024),
         ("_SORT_FROM", 1),
     ):
         monkeypatch.setattr(scanning, name, value)
+    monkeypatch.setattr(searches, "BATCH", 1024)
+    monkeypatch.setattr(inverted, "suits", lambda _: False)
     monkeypatch.setattr(shelf, "_COVERS_FROM", 2)
     monkeypatch.setattr(Plan, "prefers_columns", lambda plan, n, *_: n > 3)
 
@@ -276,7 +277,7 @@ def test_missing_values_do_not_prune_a_match():
 def test_iter_within_streams_the_same_pairs(small_tasks):
     X = naive.sample(np.random.default_rng(6), 900, 12)
     batches = list(fb.iter_within(X, max_distance=0.4))
-    assert len(batches) > 5 and max(map(len, batches)) <= scanning.BATCH
+    assert len(batches) > 5 and max(map(len, batches)) <= searches.BATCH
     whole = fb.within(X, max_distance=0.4)
     seen = sorted(row for part in batches for row in zip(part.i, part.j, part.distances))
     assert seen == list(zip(whole.i, whole.j, whole.distances))
@@ -428,3 +429,73 @@ def test_a_users_function_is_taken_as_it_is():
     assert fb.count_within(X, metric=chosen, max_distance=matrix[0, 1]).tolist() == [1, 0]
     assert len(fb.within(X, metric=fb.measure(chosen, symmetric=False), max_distance=1)) == 2
     assert not fb.measure(lambda a, b, c, d: b == 0 and a >= 200 and d > 1500).symmetric
+
+
+@pytest.fixture
+def by_postings(monkeypatch):
+    monkeypatch.setattr(inverted, "_pays", lambda _: True)
+    monkeypatch.setattr(matrix, "SHORTEST_TASK", 1)
+    monkeypatch.setattr(searches, "BATCH", 1024)
+    monkeypatch.setattr(scanning.Scanner, "_prepare", None)
+
+
+@pytest.mark.parametrize(
+    "metric", ["jaccard", "cosine", "tversky:alpha=0,beta=1", "jaccard:undefined=0.5"]
+)
+@pytest.mark.parametrize(("width", "density"), [(6000, 0.0004), (6000, 0.01), (12, 0.5)])
+def test_search_by_postings(by_postings, metric, width, density):
+    X = np.random.default_rng(width).random((1300, width)) < density
+    X[::97], X[5] = False, True
+    check_search(fb.pack(X), None, metric)
+    check_search(fb.pack(X[:40]), fb.pack(X[20:]), metric, k=40)
+
+
+@pytest.mark.parametrize("name", [e.name for e in catalogue() if fb.measure(e.name).needs_overlap])
+def test_every_measure_that_needs_an_overlap(by_postings, name):
+    X, chosen = (
+        np.random.default_rng(0).random((600, 9)) < np.linspace(0, 1, 600)[:, None],
+        fb.measure(name),
+    )
+    X[1::2] = ~X[::2]
+    keys = fb.cdist(X, X, name) if chosen.has_distance else -fb.similarity(X, X, name)
+    assert_array_equal(fb.knn(X, X, 590, name).indices, naive.nearest(keys, 590))
+
+
+def test_postings_serve_new_items_indexes_and_jobs(by_postings):
+    random = np.random.default_rng(4)
+    Y = fb.BitMatrix.from_sets(random.integers(0, 9000, (3000, 6)))
+    X = fb.BitMatrix.from_sets(random.integers(3000, 20_000, (400, 9)))
+    check_search(X, Y)
+    assert_array_equal(fb.Index(Y).knn(X).indices, fb.knn(X, Y).indices)
+    assert_array_equal(fb.knn(Y, memory="1MB").indices, fb.knn(Y).indices)
+    whole, cut = (fb.within(Y, min_similarity=0.05, memory=bound) for bound in (None, "1MB"))
+    assert_array_equal([cut.i, cut.j, cut.distances], [whole.i, whole.j, whole.distances])
+
+
+@pytest.mark.parametrize(
+    ("scene", "metric"),
+    [
+        ("normal", "minkowski"),
+        *[(scene, "euclidean") for scene in ("grid", "far apart", "outlier", "tiny", "one column")],
+        *[(scene, "sqeuclidean") for scene in ("grid", "tiny")],
+    ],
+)
+def test_float32_products_lose_no_pair(monkeypatch, metric, scene):
+    monkeypatch.setattr(euclidean, "_pays", lambda _: True)
+    monkeypatch.setattr(euclidean, "_CALL", 1)
+    monkeypatch.setattr(searches, "BATCH", 1024)
+    monkeypatch.setattr(scanning.Scanner, "_prepare", None)
+    random = np.random.default_rng(len(scene))
+    Y = random.normal(size=(1301, 1 if scene == "one column" else 19))
+    if scene == "grid":
+        Y = Y.round() * 0.1 + 1000
+    elif scene == "far apart":
+        Y += random.choice([0, 300, 1e4], (len(Y), 1))
+    elif scene == "outlier":
+        Y[7], Y[600:] = 1e12, Y[600:] * 1e-3
+    elif scene == "tiny":
+        Y *= 1e-30
+    X = Y[:43] * random.choice([1, 1 + 1e-7, 50], (43, 1))
+    X[3, 0] = np.nan
+    check_search(Y, None, metric)
+    check_search(X, Y, metric, w=random.choice([0.01, 1, 30], Y.shape[1]))

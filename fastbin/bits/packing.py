@@ -189,16 +189,16 @@ def pack_sparse(X: Any, names: Sequence[Any] | None = None) -> BitMatrix:
         X = X.copy()
         X.sum_duplicates()
     n_rows, n_bits = X.shape
-    row = np.repeat(np.arange(n_rows, dtype=X.indices.dtype), np.diff(X.indptr))
-    column = X.indices[: len(row)]
-    ones, gaps = read_bits(
-        X.data[: len(row)],
-        lambda at: (int(row[at]), names[column[at]] if names else int(column[at])),
-    )
+    column = X.indices[: X.indptr[-1]]
+
+    def locate(at: int) -> tuple[int, Any]:
+        row = int(np.searchsorted(X.indptr, at, "right")) - 1
+        return row, names[column[at]] if names else int(column[at])
+
+    ones, gaps = read_bits(X.data[: len(column)], locate)
     if gaps is None and ones.all():
-        if storage.word_count(n_bits) and storage.suits_lists(n_rows, n_bits, len(row)):
-            return BitMatrix(storage.as_lists(X.indptr.copy(), column.copy()), n_bits)
-        return BitMatrix.from_cells(row, column, X.shape)
+        return BitMatrix(storage.from_lists(X.indptr, column, n_bits), n_bits)
+    row = np.repeat(np.arange(n_rows, dtype=column.dtype), np.diff(X.indptr))
     kept = ones if gaps is None else ones | gaps
     return BitMatrix.from_cells(row[kept], column[kept], X.shape, ~ones[kept])
 

@@ -118,6 +118,20 @@ def from_cells(row: np.ndarray, column: np.ndarray, n_rows: int, n_bits: int) ->
     return as_words(words)
 
 
+def from_lists(starts: np.ndarray, items: np.ndarray, n_bits: int) -> Rows:
+    """A copy of rows that are listed as in `Rows`, in the form that suits them."""
+    n_rows, width = len(starts) - 1, word_count(n_bits)
+    if suits_lists(n_rows, n_bits, len(items)):
+        return as_lists(starts.astype(np.int64), items.astype(np.int32))
+    words = np.zeros((n_rows, width), np.uint64)
+    for part in chunks(n_rows, 64 * len(items) // max(n_rows, 1)):
+        ends, own = starts[part.start : part.stop + 1], words[part].reshape(-1)
+        columns = items[ends[0] : ends[-1]].astype(np.int64)
+        at = np.repeat(np.arange(len(ends) - 1) * width, np.diff(ends)) + (columns >> 6)
+        np.add.at(own.view(np.int64), at, 1 << (columns & 63))  # Far faster than `bitwise_or.at`.
+    return as_words(words)
+
+
 def to_cells(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The row and the column of every set bit."""
     n_rows, width = rows.words.shape

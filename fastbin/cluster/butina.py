@@ -10,10 +10,9 @@ from fastbin.bits.rows import frozen
 from fastbin.cluster.answers import keep_answered
 from fastbin.cluster.kinds import Kinds, check_distance, with_rows
 from fastbin.cluster.spaced import Spaced
-from fastbin.engine import threads
+from fastbin.engine import collect, threads
 from fastbin.engine.graph import Edges, Graph
 from fastbin.engine.plan import Plan
-from fastbin.engine.scanning import Scanner
 from fastbin.engine.threads import Progress
 from fastbin.errors import FastbinError
 from fastbin.kernels.jit import inline, kernel
@@ -200,7 +199,9 @@ class Butina(Spaced):
         """The first cluster whose centre is within `max_distance` of each row, or -1."""
         check_is_fitted(self)
         kept, problem = self._against(X, self._centres)
-        scanner = Scanner(Plan(problem), "distance", self.max_distance, n_jobs=self.n_jobs)
+        scanner = collect.search_for(
+            Plan(problem), "distance", self.max_distance, n_jobs=self.n_jobs
+        )
         first = np.full(len(problem.x), len(problem.y))
         for hits in threads.stream(
             scanner.hits, scanner.tasks(), n_jobs=self.n_jobs, progress=self.progress

@@ -11,7 +11,6 @@ from fastbin.cluster.points import row_weights
 from fastbin.cluster.spaced import Spaced
 from fastbin.engine import collect
 from fastbin.engine.plan import Plan
-from fastbin.engine.scanning import Scanner
 from fastbin.engine.threads import Progress
 
 
@@ -73,6 +72,6 @@ class DBSCAN(Spaced):
         """The cluster of each row's nearest core row within `eps`, or -1."""
         check_is_fitted(self)
         kept, problem = self._against(X, self._cores)
-        scanner = Scanner(Plan(problem), "distance", self.eps, n_jobs=self.n_jobs)
+        scanner = collect.search_for(Plan(problem), "distance", self.eps, n_jobs=self.n_jobs)
         found = collect.nearest(scanner, 1, self.progress)[1][:, 0]
         return kept.spread(np.append(self._core_labels, -1)[found.clip(max=len(problem.y))])

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbin.engine import ranking, threads
+from fastbin.engine import euclidean, inverted, ranking, threads
 from fastbin.engine.duplicates import distinct
 from fastbin.engine.pairs import rescore, score_pairs
 from fastbin.engine.plan import Plan, Task
 from fastbin.engine.problem import Problem
-from fastbin.engine.scanning import Hits, Scanner
+from fastbin.engine.scanning import Scanner
+from fastbin.engine.searches import Hits, Search
 from fastbin.errors import FastbinError
 from fastbin.kernels.heaps import NOBODY
 from fastbin.kernels.jit import kernel
@@ -65,8 +66,19 @@ class Reach(NamedTuple):
         return (other, -keys) if self.form == "negated" else (keys, other)
 
 
+def _specialist(plan: Plan) -> type[Search] | None:
+    if inverted.suits(plan):
+        return inverted.Inverted
+    return euclidean.Euclidean if euclidean.suits(plan) else None
+
+
+def search_for(plan: Plan, form: str, limits: float | np.ndarray, **options: Any) -> Search:
+    """The fastest kind of search for this plan."""
+    return (_specialist(plan) or Scanner)(plan, form, limits, **options)
+
+
 def nearest(
-    scanner: Scanner, k: int, progress: threads.Progress = False
+    scanner: Search, k: int, progress: threads.Progress = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each left row's k best keys and indices, padded with the row's limit and `NOBODY`."""
     n, tasks = scanner.plan.shape[0], scanner.tasks(k)
@@ -101,11 +113,13 @@ def top_k(
     # Duplicates differ in the row they skip, so they share one search for a row more.
     plan, skipped = Plan(problem, memory), own if kind is None else None
     width = k + (own is not None and skipped is None)
-    if ranking.suits(plan, width, reach.limit):
+    if ranking.suits(plan, width, reach.limit) and (plan.is_tiny or not _specialist(plan)):
         keys, found, other = ranking.nearest(plan, *reach, width, skipped, n_jobs, progress)
     else:
         groups = None if skipped is None else (skipped, np.arange(m))
-        keys, found = nearest(Scanner(plan, *reach, groups=groups, n_jobs=n_jobs), width, progress)
+        keys, found = nearest(
+            search_for(plan, *reach, groups=groups, n_jobs=n_jobs), width, progress
+        )
         other = rescore(plan, reach.form, np.arange(len(found)), found, keys, n_jobs)
     distances, similarities = reach.in_order(keys, other)
     if len(found) and found[found[:, -1].argmax(), -1] == NOBODY:
@@ -121,15 +135,15 @@ def top_k(
 
 def pair_scanner(
     plan: Plan, reach: Reach, same: bool, n_jobs: int | None, both_ways: bool = False
-) -> Scanner:
+) -> Search:
     """With `same`, both sides are one input: pairs come once, or both ways if order matters."""
     if same and (both_ways or not plan.measure.symmetric):
         rows = np.arange(plan.shape[0])
-        return Scanner(plan, *reach, groups=(rows, rows), n_jobs=n_jobs)
-    return Scanner(plan, *reach, upper=same, n_jobs=n_jobs)
+        return search_for(plan, *reach, groups=(rows, rows), n_jobs=n_jobs)
+    return search_for(plan, *reach, upper=same, n_jobs=n_jobs)
 
 
-def scored_pairs(scanner: Scanner, reach: Reach, task: Task) -> Iterator[tuple[np.ndarray, ...]]:
+def scored_pairs(scanner: Search, reach: Reach, task: Task) -> Iterator[tuple[np.ndarray, ...]]:
     """A task's pairs as batches of (i, j, distances, similarities)."""
     for hits in scanner.hits(task):
         yield hits.i, hits.j, *reach.both_forms(scanner.plan, hits)

@@ -18,7 +18,7 @@ from fastbin.engine.matrix import tile
 from fastbin.engine.pairs import score_pairs
 from fastbin.engine.plan import Plan
 from fastbin.engine.problem import Problem, pose
-from fastbin.engine.scanning import Scanner
+from fastbin.engine.searches import Search
 from fastbin.kernels.heaps import NOBODY
 from fastbin.kernels.jit import kernel
 from fastbin.measures import Measure
@@ -87,11 +87,13 @@ class Graph:
         self.room = max(EDGES_PER_ROW * self.n, LEAST_ROOM)
         self._only_gaps = distinct and limit == 0 and _zero_means_equal(problem)
 
-    def _scanner(self, rows: np.ndarray, others: np.ndarray | None) -> Scanner:
+    def _scanner(self, rows: np.ndarray, others: np.ndarray | None) -> Search:
         x = take(self.problem.x, rows)
         y = x if others is None else take(self.problem.x, others)
         plan = Plan(self.problem._replace(x=x, y=y))
-        return Scanner(plan, "distance", self.limit, upper=others is None, n_jobs=self.n_jobs)
+        return collect.search_for(
+            plan, "distance", self.limit, upper=others is None, n_jobs=self.n_jobs
+        )
 
     def pairs(
         self, rows: np.ndarray, others: np.ndarray | None = None, quiet: bool = False

@@ -41,6 +41,8 @@ class Costs(NamedTuple):
     """Building one panel."""
     lists: float
     """Listing one left row."""
+    lines: float
+    """Not cycles: the length of a left row's lists."""
 
 
 class Plan:
@@ -136,6 +138,7 @@ class Plan:
             LANES * self._scoring + n_terms * (150 if self.dtype == "int32" else 400) + 3.5 * lines,
             LANES * (6 + 4.5 * right.words.shape[1] + 10 * items),
             4 * lines + 8 * self._words,
+            lines,
         )
 
     def prefers_columns(self, n: int, m: int, sorting: bool = False) -> bool:
@@ -144,7 +147,7 @@ class Plan:
             return False
         if (by_rows := n * m * self.pair_cost(n)) < 500_000:
             return False
-        strip, panel, lists = self.costs
+        strip, panel, lists, _ = self.costs
         panel += sorting * LANES * (40 + 5 * self.layout.right.words.shape[1])
         by_columns = 200_000 + math.ceil(m / LANES) * (panel + n * strip) + n * lists
         return (self.has_panels or self.is_wide) and by_columns < by_rows

@@ -1,41 +1,29 @@
-"""`Scanner`: a search's tasks, and the hits or nearest rows that each one finds."""
+"""`Scanner`: a search through panels, which prunes the strips that cannot hold a hit."""
 
 import math
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from fastbin.bits.rows import frozen
-from fastbin.engine import threads
+from fastbin.engine import searches, threads
 from fastbin.engine.plan import Plan, Task, even_ranges
+from fastbin.engine.searches import NO_ROOM, Hits, Search
 from fastbin.engine.shelf import column_tiers, loose_shelf, shelve, sort_order
 from fastbin.host import thread_count
 from fastbin.kernels import scan as kernel
 from fastbin.kernels.bounds import LOWEST, MARGIN, SIZE, START, TABLE, Rule
 from fastbin.kernels.catch import Catch
-from fastbin.kernels.heaps import NOBODY, sort_heaps
+from fastbin.kernels.heaps import sort_heaps
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.lists import ENTRIES, Listing, list_classes, list_rows, no_lists, to_lists
 from fastbin.kernels.screen import FIRST_MARGIN
 from fastbin.kernels.terms import WEIGHT, Block
 
-BATCH = 1 << 18  # The most hits in a batch.
 _BLOCK = 2048  # Left rows per sweep: their lists and a panel share the L2 cache.
 _CALL, _SHORTEST_TASK, _LONGEST_TASK = 3e8, 3e6, 4e9  # In cycles, if nothing were pruned.
 _HEAP_PLACE = 600  # Cycles to fill and refill one place in a heap.
 _SORT_FROM = 16  # Panels, from which it pays to put each list's rarest columns first.
-_NO_GROUPS = frozen(np.empty(0, np.int64))
-_NO_ROOM = np.empty((2, 0), np.int64), np.empty(0)
-
-
-class Hits(NamedTuple):
-    """Pairs in the user's own row numbers, with their keys."""
-
-    i: np.ndarray
-    j: np.ndarray
-    keys: np.ndarray
 
 
 def _scrambled(places: np.ndarray) -> np.ndarray:
@@ -52,29 +40,9 @@ def can_screen(plan: Plan) -> bool:
     return _is_one_count(plan) or (plan.measure.monotone and len(plan.layout.terms.table) > 0)
 
 
-class Scanner:
-    """Finds the pairs whose key, a "distance" or a "negated" similarity, is at most a limit.
-
-    `limits` is one number or one per left row. With `upper`, both sides are the same rows, and
-    each pair is found once, as i < j. With `groups`, a number per left row and one per right
-    row, two rows of one group are never a pair. A task's rows and panels are places in sorted
-    orders, which depend only on the plan.
-    """
-
-    def __init__(
-        self,
-        plan: Plan,
-        form: str,
-        limits: float | np.ndarray = math.inf,
-        *,
-        upper: bool = False,
-        groups: tuple[np.ndarray, np.ndarray] | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.plan, self.upper, self.n_jobs = plan, upper, n_jobs
-        n, m = plan.shape
-        self.limits = np.full(n, limits, np.float64)
-        self.groups = [frozen(side, np.int64) for side in groups or (_NO_GROUPS, _NO_GROUPS)]
+class Scanner(Search):
+    def _prepare(self, form: str) -> None:
+        plan, upper, n_jobs, (n, m) = self.plan, self.upper, self.n_jobs, self.plan.shape
         # Otherwise a pair must be scored as (i, j), wherever sorting puts its rows.
         self.triangular = upper and plan.problem.swappable
         indexed = "index" in plan.memory and m >= 64
@@ -85,7 +53,7 @@ class Scanner:
             sweeps = n > _BLOCK or (n > 4 and n * plan.costs.lists > 8 * ENTRIES)
             self.shelf = shelve(plan, sweeps, n_jobs)
         # With no limit to start from, a screen has nothing to rule out in the first panels.
-        unlimited = m <= 2 * LANES and isinstance(limits, float) and limits == math.inf
+        unlimited = m <= 2 * LANES and self.unlimited
         self.rule = self._rule(form, not (self.by_rows or unlimited))
         if self.triangular and not self.by_rows:
             self.order = self.shelf.y.rows
@@ -210,12 +178,6 @@ class Scanner:
         states[1:, TABLE] = np.cumsum(sizes[:-1] * (differs | self.plan.numeric))
         return int(states[-1, TABLE] + sizes[-1])
 
-    def _catch(self, sweep: kernel.Sweep, k: int, room: tuple[np.ndarray, ...]) -> Catch:
-        shape = (len(sweep.x.rows), k)
-        keys = np.empty(shape)
-        keys[:] = self.limits[sweep.x.rows, None]
-        return Catch(keys, np.full(shape, NOBODY), room[0], room[1], *self.groups)
-
     def _steps(self, sweep: kernel.Sweep, catch: Catch, visits: np.ndarray) -> Iterator[None]:
         """Run a sweep in kernel calls short enough to interrupt."""
         plan, room, cursor = self.plan, self.plan.room(), sweep.cursor
@@ -233,11 +195,10 @@ class Scanner:
                 yield
 
     def hits(self, task: Task) -> Iterator[Hits]:
-        """The task's hits, in batches of at most `BATCH`. A batch may be empty."""
-        size = min(BATCH, (len(task.rows) * len(task.panels) + 1) * LANES)
+        size = min(searches.BATCH, (len(task.rows) * len(task.panels) + 1) * LANES)
         room = np.empty((2, size), np.int64), np.empty(size)
         for sweep in self._sweeps(task):
-            catch = self._catch(sweep, 1, room)
+            catch = self._catch(sweep.x.rows, 1, room)
             for _ in self._steps(sweep, catch, np.arange(task.panels.start, task.panels.stop)):
                 count, sweep.cursor[kernel.N_HITS] = sweep.cursor[kernel.N_HITS], 0
                 (i, j), keys = room[0][:, :count], room[1][:count]
@@ -262,10 +223,9 @@ class Scanner:
         return visits[(panels.start <= visits) & (visits < panels.stop)]
 
     def nearest(self, task: Task, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The task's rows, and each one's k best keys and indices, padded with `NOBODY`."""
         parts = []
         for sweep in self._sweeps(task):
-            catch = self._catch(sweep, k, _NO_ROOM)
+            catch = self._catch(sweep.x.rows, k, NO_ROOM)
             # Rows with as many ones are the likeliest neighbours, so limits tighten soonest.
             ones = sweep.x.margins[0, len(sweep.x.rows) // 2]
             for _ in self._steps(sweep, catch, self._outwards(task.panels, ones)):

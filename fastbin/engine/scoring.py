@@ -23,7 +23,8 @@ class Scoring:
         """That of the sums."""
         whole, ranged = unit == 1 and total < EXACT_IN_FLOAT32, entry.gap in (None, "ranged")
         spans = [span if span and ranged else 1.0 for _, span in numbers]
-        self.constants = constants(measure, unit, [weight for weight, _ in numbers], spans)
+        self.number_weights = [weight for weight, _ in numbers]
+        self.constants = constants(measure, unit, self.number_weights, spans)
         self.has_both_forms = measure.has_distance and measure.has_similarity
         self.is_one_division = whole and entry.linear and not numbers
         """Each value is the quotient of two whole numbers of at most 24 bits."""

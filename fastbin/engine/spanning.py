@@ -14,7 +14,6 @@ from fastbin.engine import collect, threads
 from fastbin.engine.forest import Forest
 from fastbin.engine.plan import Plan
 from fastbin.engine.problem import Problem
-from fastbin.engine.scanning import Scanner
 from fastbin.kernels.heaps import NOBODY
 from fastbin.kernels.jit import kernel
 from fastbin.kernels.scalars import at
@@ -83,7 +82,7 @@ def _grow(problem: Problem, n_jobs: int | None, progress: threads.Progress) -> L
     def search(rows: np.ndarray, below: np.ndarray) -> None:
         plan = Plan(problem if len(rows) == n else problem.select(rows), memory)
         limits, groups = np.nextafter(below, -np.inf), (sets[rows], sets)
-        scanner = Scanner(plan, "distance", limits, groups=groups, n_jobs=n_jobs)
+        scanner = collect.search_for(plan, "distance", limits, groups=groups, n_jobs=n_jobs)
         keys, found = collect.nearest(scanner, _LISTED, progress)
         lists.keys[rows], lists.found[rows], lists.spent[rows] = keys, found, 0
         lists.floors[rows] = np.where(found[:, -1] == NOBODY, below, keys[:, -1])

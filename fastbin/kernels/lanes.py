@@ -225,3 +225,20 @@ def sum_of_least(_: Any, values: Any, step: Any, count: Any) -> Any:
         return context.cast(builder, parts[0], values.dtype, types.float64)
 
     return types.float64(values, types.int64, types.int64), emit
+
+
+@intrinsic
+def multiply_add(_: Any, factor: Any, line: Any, sums: Any) -> Any:
+    """`sums + factor * line`, as sixteen float32 values. It may round once or twice."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floats = ir.VectorType(ir.FloatType(), 2 * WORDS)
+        kind, name = ir.FunctionType(floats, [floats] * 3), "llvm.fmuladd.v16f32"
+        values = (
+            _splat(builder, args[0], 2 * WORDS),
+            *(builder.bitcast(x, floats) for x in args[1:]),
+        )
+        added = builder.call(get_or_insert_function(builder.module, kind, name), values)
+        return builder.bitcast(added, _VECTOR)
+
+    return _lanes(types.float32, _lanes, _lanes), emit

@@ -38,7 +38,7 @@ def passing_lanes(values: Any, size: int, limit: float, strict: bool, lanes: Any
 
 
 @inline
-def _likely_limit(values: Any, size: int, k: int) -> float:
+def likely_limit(values: Any, size: int, k: int) -> float:
     """A key that about 2 k of the values reach: the mean of the least in each of 3 k classes."""
     classes = (3 * k + 5 if 12 * k < size else 2 * k + 7) & -WORDS
     if 2 * classes > size:
@@ -61,12 +61,12 @@ def keep_nearest(
     lanes = at(cast(values, np.int64), LANES)
     picked = cast(at(lanes, LANES + 2 * WORDS), np.float64)
     guessed = found[0] == NOBODY
-    bar = _likely_limit(values, size, k) if guessed else math.inf
+    bar = likely_limit(values, size, k) if guessed else math.inf
     while True:
         strict = found[0] < earliest and keys[0] <= bar  # An equal key needs a lower index.
         count = passing_lanes(values, size, min(bar, keys[0]), strict, lanes)
         if count > 4 * k + 8 and not guessed:
-            guessed, bar = True, _likely_limit(values, size, k)
+            guessed, bar = True, likely_limit(values, size, k)
             continue
         for place in range(count):
             picked[place], values[lanes[place]] = values[lanes[place]], math.nan

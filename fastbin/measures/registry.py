@@ -109,6 +109,14 @@ class Measure:
         return self.has_similarity and not entry.counts_absences and not self.is_gower
 
     @property
+    def needs_overlap(self) -> bool:
+        """Whether the similarity is 0, or else 0/0, wherever a is 0."""
+        entry = self.coefficient
+        if not entry.built_in or not self.has_similarity:
+            return False
+        return bool(entry.function(0, 3, 5, 7, *self.parameters)[0] == 0)
+
+    @property
     def symmetric(self) -> bool:
         """Whether (x, y) always scores as (y, x). A user's function is tried on sample counts."""
         if self.coefficient.built_in:
