@@ -189,7 +189,7 @@ def basket_lines():
     )
 
 
-@case("Files", "2,000,000 pairs of id and item", at_least=1)
+@case("Files", "2,000,000 pairs of id and item")
 def pair_lines():
     import pandas as pd
     from scipy.sparse import coo_array

@@ -48,11 +48,16 @@ def from_item_codes(
     row: np.ndarray, code: np.ndarray, items: Sequence[Any], n_rows: int, ids: Any = None
 ) -> BitMatrix:
     """Row `row[k]` holds `items[code[k]]`. Columns are sorted, whatever order the items came in."""
-    items = [item.item() if isinstance(item, np.generic) else item for item in items]
-    for at, item in enumerate(items):
-        if item is None or type(item).__name__ == "NAType" or item != item:
-            raise FastbinError(f"row {row[code == at][0]} holds {item!r}; drop missing items first")
-    order = sorted(range(len(items)), key=lambda at: _rank(items[at]))
+    if set(map(type, items)) == {str}:
+        ranks = items
+    else:
+        items = [item.item() if isinstance(item, np.generic) else item for item in items]
+        for at, item in enumerate(items):
+            if item is None or type(item).__name__ == "NAType" or item != item:
+                first = row[code == at][0]
+                raise FastbinError(f"row {first} holds {item!r}; drop missing items first")
+        ranks = list(map(_rank, items))
+    order = sorted(range(len(items)), key=ranks.__getitem__)
     column = np.argsort(order).astype(np.int32)[code]
     names = tuple(items[at] for at in order)
     return BitMatrix.from_cells(

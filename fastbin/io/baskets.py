@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from fastbin import arrow
 from fastbin.bits.matrix import BitMatrix
 from fastbin.bits.sets import from_item_codes
+from fastbin.engine.threads import run
 from fastbin.errors import FastbinError, FileFormatError
 from fastbin.io.delimited import Dialect, read_head, unclear_blanks
 from fastbin.io.layout import DELIMITERS, as_delimiter, split_lines
@@ -139,7 +140,7 @@ def from_pairs(table: Table, options: Options) -> BitMatrix:
         raise FastbinError(
             f"pairs are an id and an item, but {table.source} has {some(names)}{remedy}"
         )
-    ids, items = (arrow.whole(table.named[name].texts().dictionary_encode()) for name in names)
+    ids, items = run(lambda name: arrow.whole(table.named[name].texts().dictionary_encode()), names)
     row, code = (arrow.to_numbers(coded.indices, np.int32) for coded in (ids, items))
     row_ids, spellings = arrow.to_texts(ids.dictionary), items.dictionary.to_pylist()
     if (row_ids == "").any():
