@@ -15,7 +15,16 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import fastbin as fb
-from fastbin.engine import euclidean, inverted, matrix, ranking, scanning, searches, shelf
+from fastbin.engine import (
+    euclidean,
+    inverted,
+    matrix,
+    ranking,
+    scanning,
+    searches,
+    shelf,
+    shortlist,
+)
 from fastbin.engine.plan import Plan
 from fastbin.errors import TooLargeError
 from fastbin.measures import catalogue
@@ -169,9 +178,12 @@ def test_counting_by_rows_alone(small_tasks, monkeypatch, missing):
 
 @pytest.mark.parametrize("metric", ["jaccard", "kulczynski1", "tversky:alpha=0.9", WAVY], ids=str)
 @pytest.mark.parametrize("k", [1, 7, 40])
-def test_many_rows_against_a_few(short_ranking, metric, k):
+def test_many_rows_against_a_few(short_ranking, monkeypatch, metric, k):
+    monkeypatch.setattr(shortlist, "_TILE", 1)
+    monkeypatch.setattr(shortlist, "_MANY", 50)
     X = fb.pack(naive.sample(np.random.default_rng(k), 1203, 9, 0.3, 0.3))
     check_search(X, X[:41], metric, k)
+    check_search(X[:61], None, metric, k)
     check_search(X[:101], None, metric, k)
     check_search(X[:3], X, metric, k)
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastbin.engine import euclidean, inverted, ranking, threads
+from fastbin.engine import euclidean, inverted, ranking, shortlist, threads
 from fastbin.engine.duplicates import distinct
 from fastbin.engine.pairs import rescore, score_pairs
 from fastbin.engine.plan import Plan, Task
@@ -113,7 +113,9 @@ def top_k(
     # Duplicates differ in the row they skip, so they share one search for a row more.
     plan, skipped = Plan(problem, memory), own if kind is None else None
     width = k + (own is not None and skipped is None)
-    if ranking.suits(plan, width, reach.limit) and (plan.is_tiny or not _specialist(plan)):
+    if shortlist.suits(plan):
+        keys, found, other = shortlist.nearest(plan, *reach, width, skipped, n_jobs, progress)
+    elif ranking.suits(plan, width, reach.limit) and (plan.is_tiny or not _specialist(plan)):
         keys, found, other = ranking.nearest(plan, *reach, width, skipped, n_jobs, progress)
     else:
         groups = None if skipped is None else (skipped, np.arange(m))

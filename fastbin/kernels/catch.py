@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastbin.kernels.heaps import NOBODY, is_worse, replace_worst
 from fastbin.kernels.jit import routine
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.nearest import keep_nearest, passing_lanes
@@ -34,15 +35,24 @@ def offer(
     keep_small()
     keys, lanes = at(catch.keys, r), at(cast(values, np.int64), LANES)
     listing, grouped = catch.hit_keys.shape[0] > 0, catch.left_groups.shape[0] > 0
-    count = passing_lanes(values, size, keys[0], False, lanes) if listing or grouped else 0
+    found, k = at(catch.found, r), catch.keys.shape[1]
+    singly = size <= 8 and (listing or found[k - 1] != NOBODY)  # As is usual after a screen.
+    count = size
+    if not singly:
+        count = passing_lanes(values, size, keys[0], False, lanes) if listing or grouped else 0
     for place in range(count):
-        lane = lanes[place]
-        if grouped and at(catch.left_groups, i)[0] == at(catch.right_groups, rows[lane])[0]:
+        lane = place if singly else lanes[place]
+        key, j = values[lane], rows[lane]
+        if not is_worse(keys[0], found[0], key, j):
+            continue
+        if grouped and at(catch.left_groups, i)[0] == at(catch.right_groups, j)[0]:
             values[lane] = math.nan
         elif listing:
-            at(catch.hit_rows, 0)[n_hits], at(catch.hit_rows, 1)[n_hits] = i, rows[lane]
-            at(catch.hit_keys, 0)[n_hits] = values[lane]
+            at(catch.hit_rows, 0)[n_hits], at(catch.hit_rows, 1)[n_hits] = i, j
+            at(catch.hit_keys, 0)[n_hits] = key
             n_hits += 1
-    if not listing and (count or not grouped):
-        keep_nearest(keys, at(catch.found, r), catch.keys.shape[1], values, rows, size, earliest)
+        elif singly:
+            replace_worst(keys, found, k, key, j)
+    if not (listing or singly) and (count or not grouped):
+        keep_nearest(keys, found, k, values, rows, size, earliest)
     return n_hits

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastbin.kernels.jit import driver, inline, routine
-from fastbin.kernels.lanes import WORDS, below, load, splat, store
+from fastbin.kernels.lanes import WORDS, below, in_order, load, splat, store
 from fastbin.kernels.scalars import at, keep_small
 
 NOBODY = np.iinfo(np.int64).max  # The index in an unused place. It loses every tie.
@@ -51,10 +51,8 @@ def fill_empty(
     Each key's rank is counted against all the others, which takes no branch.
     """
     ordered, by_rank = room, at(room, count + WORDS)
-    for first in range(0, count, WORDS):  # As integers that sort alike, with the two zeros equal.
-        floats = load(new, first)
-        negative = below(floats, splat(0))
-        store(ordered, first, ((floats & splat(2**63 - 1)) ^ negative) - negative)
+    for first in range(0, count, WORDS):
+        store(ordered, first, in_order(load(new, first)))
     ranks = at(by_rank, count)
     for first in range(0, count, WORDS):
         own, names, rank = load(ordered, first), load(rows, first), splat(0)

@@ -242,3 +242,10 @@ def multiply_add(_: Any, factor: Any, line: Any, sums: Any) -> Any:
         return builder.bitcast(added, _VECTOR)
 
     return _lanes(types.float32, _lanes, _lanes), emit
+
+
+@inline
+def in_order(floats: Any) -> Any:
+    """Eight float64 values as integers that sort alike, with the two zeros equal."""
+    negative = below(floats, splat(0))
+    return ((floats & splat(2**63 - 1)) ^ negative) - negative
