@@ -117,6 +117,16 @@ def test_tile_edges(kernel, monkeypatch, n_rows, n_jobs):
     assert_array_equal(fb.cdist(X, X[:3], n_jobs=n_jobs), expected[:, :3])
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_rows_that_repeat_are_scored_once(kernel, monkeypatch, dtype):
+    monkeypatch.setattr(matrix, "_STREAM_FROM", 0)
+    X = np.random.default_rng(0).random((2100, 6)) < 0.3
+    expected = distance.cdist(X[:700], X, "jaccard").astype(dtype)
+    assert_array_equal(fb.cdist(X[:700], X, dtype=dtype), expected)
+    assert_array_equal(fb.cdist(X[:700], X, out=np.empty((2100, 700), dtype).T), expected)
+    assert_array_equal(fb.contingency(X[:300], X[:200]), naive.contingency(X[:300], X[:200]))
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_missing_values_and_weights(kernel, seed):
     random = np.random.default_rng(seed)

@@ -104,6 +104,10 @@ def write(plan: Plan, target: Target, rows: range, columns: range) -> None:
         fill_from_sums(target, plan.pairing, x, y, wide.count(plan, rows, columns), room)
         return
     left, right, terms = plan.pairing[:3]
+    if target.streamed and not (target.condensed or plan.numeric) and left.words.shape[1] == 1:
+        words = left.words[rows.start : rows.stop, 0]
+        if np.count_nonzero(np.diff(np.sort(words))) < len(words) / 3:
+            waiting, target = waiting[words.argsort(kind="stable")], target._replace(grouped=1)
     panels, count = NO_PANELS, -(-len(columns) // LANES)
     while len(waiting):
         listing = list_for_matrix(left, waiting, terms)

@@ -1,7 +1,7 @@
 """Counting by postings: each column's list of the right rows that have it.
 
-The work follows the overlaps that exist, and not the number of pairs. No store's address here
-waits for a slow load: where speculative store bypass is off, every later load would wait too.
+The work follows the overlaps that exist, and not the number of pairs. Adding and listing are
+separate passes: a store whose address waits for a slow load holds up the loads after it.
 """
 
 from typing import Any, NamedTuple

@@ -46,6 +46,8 @@ class Target(NamedTuple):
     """If not 0, each row is a heap, of keys and then of indices, which this function fills."""
     skips: int = 0
     """If not 0, the address of a right row for each left row, which its heap never takes."""
+    grouped: int = 0
+    """If 1, left rows are one word each and equal ones come together, so a strip is scored once."""
 
 
 @inline
@@ -128,6 +130,16 @@ def _write_strip(
         _deliver(target, values, out, size - start)
 
 
+@inline
+def _repeat_strip(target: Any, x: Any, r: int, j: int, size: int, scratch: Any) -> None:
+    """Write the values that were streamed last to row r as well."""
+    left, first = at(x.rows, 0), target.origin + j * target.step
+    ahead = first + left[min(r + 4, x.rows.shape[0] - 1)] * target.row_step
+    prefetch(ahead)
+    prefetch(ahead + size * target.step - 1)
+    _deliver(target, address(scratch.values), first + left[r] * target.row_step, size)
+
+
 @prompt_driver
 def fill_by_rows(
     target: Target,
@@ -169,6 +181,7 @@ def fill_by_columns(
     scratch = divide(room, pairing)
     panel, n_lines = at(lists.panel, 0), lists.panel.shape[0] // WORDS
     y, chosen = scratch.y, at(scratch.y.rows, 0)
+    left, words = at(x.rows, 0), at(pairing.left.words, 0)
     for j in range(columns[0], columns[1], LANES):
         size = min(LANES, columns[1] - j)
         take_panel(pairing, j, size, np.int64(1), scratch)
@@ -179,10 +192,13 @@ def fill_by_columns(
         forget_panel(lists)
         gather_numbers(pairing.right_numbers, chosen, size, scratch.numbers)
         for r in range(x.rows.shape[0]):
-            if target.condensed and at(x.rows, 0)[r] >= chosen[size - 1]:
+            if target.condensed and left[r] >= chosen[size - 1]:
                 break
-            count_by_columns(pairing.terms, lists, r, panel, scratch.sums)
-            _write_strip(target, pairing, x, r, y, np.int64(0), size, scratch)
+            if target.grouped and r and words[left[r]] == words[left[r - 1]]:
+                _repeat_strip(target, x, r, j, size, scratch)
+            else:
+                count_by_columns(pairing.terms, lists, r, panel, scratch.sums)
+                _write_strip(target, pairing, x, r, y, np.int64(0), size, scratch)
     fence()
 
 
