@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,9 @@ def from_numbers(numbers: np.ndarray, **fields: Any) -> BitMatrix:
 
 def pack_or_keep(X: Any) -> BitMatrix:
     """Bits if every value is 0, 1 or missing, and otherwise numeric columns."""
+    floats = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim in (1, 2) and X.size
+    if floats and (first := X.flat[0]) == first and first not in (0, 1):  # Spares a pass as bits.
+        return from_numbers(np.array(X, np.float64, order="C", ndmin=2))
     X = list(X) if isinstance(X, Iterator) else X
     try:
         return pack(X)
@@ -68,6 +72,19 @@ def all_numeric(bits: BitMatrix, metric: str) -> BitMatrix:
     )
     names = {"ids": bits.ids, "labels": bits.labels, "columns": bits.columns}
     return from_numbers(bits.to_numpy().astype(np.float64), groups=groups, **names)
+
+
+@lru_cache(maxsize=8)
+def _numbered_groups(count: int) -> tuple[Group, ...]:
+    return tuple(Group(at, "numeric", at, at + 1) for at in range(count))
+
+
+def with_groups(x: BitMatrix, y: BitMatrix) -> tuple[BitMatrix, BitMatrix]:
+    """As `with_ranges`, for a metric that takes no ranges."""
+    groups = _numbered_groups(y.shape[1])
+    if y.columns:
+        groups = tuple(group._replace(name=name) for group, name in zip(groups, y.columns))
+    return replace(x, groups=groups), replace(y, groups=groups)
 
 
 def with_ranges(x: BitMatrix, y: BitMatrix) -> tuple[BitMatrix, BitMatrix]:

@@ -240,15 +240,22 @@ def words_from_bytes(u8: Any, bitorder: str, n_columns: int | None) -> tuple[np.
         words = words if words.flags.aligned else words.copy()
     else:
         words = np.zeros((n_rows, (n_bytes + 7) // 8), np.uint64)
-        if bitorder == "little":
-            words.view(np.uint8)[:, :n_bytes] = u8
-        for part in storage.chunks(n_rows, 8 * n_bytes) if bitorder == "big" else ():
-            words.view(np.uint8)[part, :n_bytes] = _REVERSED_BYTES.take(u8[part])
-    if n_bits < 8 * n_bytes:
-        padding = words[:, n_bits // 64] >> np.uint64(n_bits % 64)
-        for word in range(n_bits // 64 + 1, words.shape[1]):
-            padding |= words[:, word]
-        if len(stray := padding.nonzero()[0]):
+        row = f"V{n_bytes}"  # As one element, a short row is copied in half the time.
+        for part in storage.chunks(n_rows if n_bytes else 0, n_bytes):
+            chunk = (
+                np.ascontiguousarray(u8[part])
+                if bitorder == "little"
+                else _REVERSED_BYTES.take(u8[part])
+            )
+            words.view(np.uint8)[part, :n_bytes].view(row)[:] = chunk.view(row)
+    if n_rows and n_bits < 8 * n_bytes:
+        last, later, allowed = (
+            words[:, n_bits // 64],
+            words[:, n_bits // 64 + 1 :],
+            (1 << n_bits % 64) - 1,
+        )
+        if np.maximum.reduce(last) > allowed or (later.size and later.any()):
+            stray = np.flatnonzero((last > allowed) | later.any(axis=1))
             raise FastbinError(
                 f"row {stray[0]} has bits set beyond its {n_bits} columns; "
                 "check the number of columns and the bit order"

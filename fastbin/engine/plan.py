@@ -11,7 +11,7 @@ from fastbin.bits.rows import frozen, is_listed
 from fastbin.engine.layouts import bit_layout, table_layout
 from fastbin.engine.problem import Problem
 from fastbin.engine.scoring import scoring_for
-from fastbin.engine.weights import NO_LOOKUPS, as_lookups
+from fastbin.engine.weights import NO_LOOKUPS
 from fastbin.kernels.by_rows import tally
 from fastbin.kernels.lanes import LANES
 from fastbin.kernels.scratch import MOST_TURNED, empty_room
@@ -73,7 +73,7 @@ class Plan:
             layout.left,
             layout.right,
             layout.terms,
-            NO_LOOKUPS if self.is_tiny or is_listed(layout.right) else as_lookups(layout.terms),
+            NO_LOOKUPS if self.is_tiny or is_listed(layout.right) else layout.lookups(),
             layout.left_tally,
             layout.left_start,
             layout.right_tally,

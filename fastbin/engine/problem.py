@@ -8,7 +8,7 @@ import numpy as np
 
 from fastbin.bits.align import align, is_plain
 from fastbin.bits.matrix import BitMatrix
-from fastbin.bits.numbers import all_numeric, pack_or_keep, with_ranges
+from fastbin.bits.numbers import all_numeric, pack_or_keep, with_groups, with_ranges
 from fastbin.bits.packing import pack
 from fastbin.errors import FastbinError
 from fastbin.measures import Measure, measure
@@ -75,7 +75,8 @@ def pose(
     if y is not x:
         x = align(x, y)
     if y.numbers is not None and y.groups is None:
-        x, y = with_ranges(x, y)
+        ranged = chosen is None or chosen.coefficient.gap in (None, "ranged")
+        x, y = (with_ranges if ranged else with_groups)(x, y)
     kinds = {group.kind for group in y.groups} if y.groups else {"asymmetric"}
     if counts_only:
         _refuse_kinds(y, ("asymmetric", "symmetric"), "a, b, c and d need two-valued columns")
