@@ -142,18 +142,19 @@ for plain in ("euclidean", "cityblock", "chebyshev", "canberra"):
 numeric_metric("minkowski", 1500, p=3)
 
 
-def nearest(name):
-    @case(SECTION, f"knn, {name}, 2,000 in 50,000 × 20", covers=("knn",))
+def nearest(name, width=20):
+    @case(SECTION, f"knn, {name}, 2,000 in 50,000 × {width}", covers=("knn",))
     def make():
         from sklearn.neighbors import NearestNeighbors
 
-        X, Y = np.split(measurements(52_000, 20)[0], [2000])
+        X, Y = np.split(measurements(52_000, width)[0], [2000])
         peer = NearestNeighbors(n_neighbors=10, metric=name, algorithm="brute", n_jobs=-1)
         peers = {"scikit-learn": lambda: peer.fit(Y).kneighbors(X)[0]}
         return Match(lambda: fb.knn(X, Y, 10, name).distances, peers, close, pairs=1e8)
 
 
 nearest("euclidean")
+nearest("euclidean", 128)
 nearest("cityblock")
 
 

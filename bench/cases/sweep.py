@@ -97,6 +97,9 @@ sweep(
 )
 for shape in ((1, 999_999), (999_999, 1), (30, 300_000), (300_000, 30)):
     sweep("molecules", lambda n: (fingerprints(n), 2048), shape, shape)
+for width in (64, 256, 881):
+    for shape in ((400, 400), (1600, 1600), (100, 3000), (3000, 100), (16, 200_000)):
+        sweep(f"{width} columns", random(width), shape, shape)
 sweep("64 columns", random(64, 0.5), (1, 1_000_000), (1, 1_000_000))
 sweep("881 columns, float64", random(881), (5000, 5000), dtype=np.float64)
 sweep("881 columns, 1 thread", random(881), (3000, 3000), (1000, 40_000), threads=1)
@@ -146,20 +149,23 @@ def sparse_matrix(n_items, size, exponent):
     return Match(lambda: fb.cdist(X, out=out), rivals, check, pairs=out.size, floor=floor)
 
 
-def sparse_top_ten(n_items, size, exponent):
+def sparse_top_ten(n_items, size, exponent, n=3000, m=30_000, indexed=False):
     from sparse_dot_topn import sp_matmul_topn
 
-    X = baskets(30_000, n_items, size, exponent)
-    overlap = fb.measure("russellrao")
+    Y = baskets(m, n_items, size, exponent)
+    X, overlap = Y[:n], fb.measure("russellrao")
 
     def check(ours, theirs):
         best = theirs.max(axis=1).toarray().ravel()
         np.testing.assert_allclose(ours.similarities[:, 0] * n_items, best)
 
-    rival = lambda: sp_matmul_topn(X[:3000], X.T.tocsr(), 10, n_threads=peers.THREADS)  # noqa: E731
-    return Match(
-        lambda: fb.knn(X[:3000], X, metric=overlap), {"sparse_dot_topn": rival}, check, pairs=9e7
-    )
+    def rival():
+        return sp_matmul_topn(X, turned if indexed else Y.T.tocsr(), 10, n_threads=peers.THREADS)
+
+    ours = partial(fb.knn, X, Y, metric=overlap)
+    if indexed:
+        ours, turned = partial(fb.Index(Y, overlap).knn, X), Y.T.tocsr()
+    return Match(ours, {"sparse_dot_topn": rival}, check, pairs=n * m)
 
 
 for title, shape in {
@@ -169,6 +175,12 @@ for title, shape in {
 }.items():
     case("Sweep: Jaccard `cdist`", f"5,000² sparse rows, {title}")(partial(sparse_matrix, *shape))
     case("Sweep: top-10", f"3,000 × 30,000 sparse rows, {title}")(partial(sparse_top_ten, *shape))
+for title, shape in {
+    "3,000 × 100,000 sparse rows, 20 of 18,000 columns, even": (18_000, 20, 0, 3000, 100_000),
+    "3,000 × 100,000 sparse rows, 20 of 200,000 columns, even": (200_000, 20, 0, 3000, 100_000),
+    "1 × 300,000 indexed baskets, 20 of 50,000 items, Zipf": (50_000, 20, 1, 1, 300_000, True),
+}.items():
+    case("Sweep: top-10", title)(partial(sparse_top_ten, *shape))
 
 
 def your_file(work, n, m):

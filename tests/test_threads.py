@@ -1,0 +1,59 @@
+import _thread
+import threading
+import time
+
+import pytest
+
+from fastbin.engine import threads
+
+
+def ends_with_no_more_threads(before):
+    deadline = time.monotonic() + 10
+    while _thread._count() > before and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return _thread._count() <= before
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 5])
+def test_results_come_in_order_from_every_thread(n_jobs):
+    before, together = _thread._count(), threading.Barrier(n_jobs, timeout=30)
+
+    def square(task):
+        if task < n_jobs:
+            together.wait()
+        return task * task
+
+    assert list(threads.run(square, range(99), n_jobs=n_jobs)) == [k * k for k in range(99)]
+    assert ends_with_no_more_threads(before)
+
+
+def test_the_first_task_to_fail_is_the_one_reported():
+    def fail(task):
+        time.sleep(0.05 * (task == 3))
+        return {0: 0, 1: 1, 2: 2}[task]
+
+    with pytest.raises(KeyError, match="3"):
+        list(threads.run(fail, range(20), n_jobs=3))
+
+
+def test_an_interrupt_ends_the_other_threads_tasks():
+    before, caller, together = _thread._count(), threading.get_ident(), threading.Barrier(3)
+
+    def endless(_):
+        together.wait(30)
+        if threading.get_ident() == caller:
+            raise KeyboardInterrupt
+        while True:
+            threads.check_cancelled()
+
+    with pytest.raises(KeyboardInterrupt):
+        list(threads.run(endless, range(9), n_jobs=3))
+    assert ends_with_no_more_threads(before)
+
+
+def test_work_waits_for_a_consumer_that_has_left():
+    before, begun = _thread._count(), []
+    results = threads.run(begun.append, range(1000), n_jobs=2)
+    next(results)
+    results.close()
+    assert len(begun) <= 7 and ends_with_no_more_threads(before)
