@@ -172,3 +172,8 @@ def test_float32_products_lose_no_pair(monkeypatch, metric, scene):
     X[3, 0] = np.nan
     check_search(Y, None, metric)
     check_search(X, Y, metric, w=random.choice([0.01, 1, 30], Y.shape[1]))
+
+
+def test_gaps_that_underflow_before_a_huge_weight_applies():
+    Y = np.random.default_rng(0).normal(size=(3000, 3)) * 1e-170
+    check_search(Y[:100], Y, "euclidean", w=[1e300] * 3)

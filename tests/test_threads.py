@@ -1,9 +1,13 @@
 import _thread
+import subprocess
+import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 
+import fastbin as fb
 from fastbin.engine import threads
 
 
@@ -57,3 +61,30 @@ def test_work_waits_for_a_consumer_that_has_left():
     next(results)
     results.close()
     assert len(begun) <= 7 and ends_with_no_more_threads(before)
+
+
+def test_nothing_is_written_once_a_progress_function_has_raised():
+    X, out = np.random.default_rng(0).random((4000, 4000)) < 0.5, np.zeros((4000, 4000))
+    with pytest.raises(ZeroDivisionError) as caught:
+        fb.cdist(X, out=out, n_jobs=5, progress=lambda *_: 1 / 0)
+    assert caught.traceback and not threads._crews
+    written = np.count_nonzero(out)
+    time.sleep(0.2)
+    assert np.count_nonzero(out) == written
+
+
+def test_work_that_is_left_suspended_ends_before_the_process():
+    script = """
+import atexit, time
+begun = []
+atexit.register(print, begun)
+from fastbin.engine import threads
+def task(number):
+    begun.append(number)
+    time.sleep(0.3 * (number > 0))
+    begun.remove(number)
+results = threads.run(task, range(50), n_jobs=4)
+next(results)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (done.returncode, done.stdout.strip()) == (0, b"[]")

@@ -45,12 +45,14 @@ def _frame(plan: Plan) -> tuple[np.ndarray, float]:
 
 
 def suits(plan: Plan) -> bool:
-    """For sums of squares over complete right rows, far from where float64 overflows."""
+    """For sums of squares over complete right rows, far from the limits of float64."""
     entry, y = plan.measure.coefficient, plan.problem.y
     squares = entry.gap == "square" or (entry.gap == "power" and plan.measure.parameters == (2,))
     if not (squares and y.numbers is not None and y.numbers.size and not y.n_bits and _pays(plan)):
         return False
-    return y.numbers.shape[1] < 1 << 16 and plan.shape[0] > 0 and 1e-100 < _frame(plan)[1] < 1e100
+    if y.numbers.shape[1] >> 16 or max(plan.scoring.number_weights) > 1e60:
+        return False
+    return plan.shape[0] > 0 and 1e-100 < _frame(plan)[1] < 1e100
 
 
 def _lines(plan: Plan, n_jobs: int | None) -> np.ndarray:

@@ -77,7 +77,8 @@ def _postings(plan: Plan, n_jobs: int | None) -> list[Postings]:
             ones = np.bitwise_count(right.words[run.start : run.stop]).sum(1, np.uint16)
         ends = np.zeros(plan.problem.y.n_bits + 2, np.uint32)
         rows, extremes = np.empty(ones.sum() + SPARE, np.uint16), (int(ones.min()), int(ones.max()))
-        postings = Postings(run.start, ends, rows, ones, extremes)
+        odd = np.flatnonzero((ones == 0) | (ones == plan.problem.y.n_bits))
+        postings = Postings(run.start, ends, rows, ones, extremes, odd)
         invert(right, postings, np.empty(extremes[1], np.int32), np.empty(extremes[1], np.uint32))
         return postings
 

@@ -22,6 +22,7 @@ from fastbin.kernels.terms import NO_START, Terms
 
 Remember = Callable[[Any, Callable[[], Any]], Any]
 """Gives what a function of y alone returns, and keeps it under a key if y is an index."""
+_MOST_KEPT = 1 << 16  # Weighted columns. The terms of this many take a few megabytes.
 ONES, KNOWN, SPARE, REACH = range(4)
 
 
@@ -76,7 +77,10 @@ def bit_layout(problem: Problem, remember: Remember) -> Layout:
         weights = weights[np.argsort([group.start for group in y.groups])]
     absences = x.masked and y.masked and measure.coefficient.counts_absences
     key = None if weights is None else weights.tobytes()
-    lay_out = _bit_terms(x.n_bits, y.n_bits, x.masked, y.masked, key, min_shared, absences)
+    small = x.n_bits < (1 << 23 if key is None else _MOST_KEPT)
+    lay_out = (_bit_terms if small else _bit_terms.__wrapped__)(
+        x.n_bits, y.n_bits, x.masked, y.masked, key, min_shared, absences
+    )
     return lay_out(x, y, remember)
 
 
@@ -162,7 +166,7 @@ def table_layout(problem: Problem, remember: Remember) -> Layout:
             if g.kind != "numeric"
         ]
     )
-    lay_out = _table_terms(
+    lay_out = (_table_terms if y.n_bits < _MOST_KEPT else _table_terms.__wrapped__)(
         columns, y.n_bits, y.masked, y.numbers is not None, measure.is_gower, min_shared
     )
     return lay_out(x, y, remember)

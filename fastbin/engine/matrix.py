@@ -133,9 +133,9 @@ def fill(
     if out.size and plan.is_tiny and not progress:
         write(plan, aim(plan, form, out), range(plan.shape[0]), range(plan.shape[1]))
     elif out.size:
-        target, m = aim(plan, form, out), plan.shape[1]
+        m = plan.shape[1]
         for _ in threads.run(
-            lambda task: write(plan, target, task.rows, task.columns(m)),
+            lambda task: write(plan, aim(plan, form, out), task.rows, task.columns(m)),
             cut(plan, n_jobs, upper=out.ndim == 1),
             n_jobs=n_jobs,
             progress=progress,

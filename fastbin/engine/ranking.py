@@ -60,15 +60,17 @@ def _cut(plan: Plan, k: int, n_jobs: int | None) -> tuple[list[Task], int]:
     if work < 2 * matrix.SHORTEST_TASK:
         return [Task(range(n), range(n_panels))], n_panels
     workers = min(thread_count(n_jobs), int(work / matrix.SHORTEST_TASK))
-    most = 1024 if plan.is_wide else max(1024, 2e7 / per_row)
-    if n < most and n_panels >= 2 * workers and n_panels * build > n * k * _HEAP_PLACE:
+    most = min(1024 if plan.is_wide else max(1024, 2e7 / per_row), max(1, (1 << 19) / k))
+    if n <= most and n_panels >= 2 * workers and n_panels * build > n * k * _HEAP_PLACE:
         tasks = [
             Task(range(n), part) for part in even_ranges(n_panels, math.ceil(n_panels / workers))
         ]
     else:
         count = math.ceil(n / most / workers) * workers
         tasks = [Task(rows, range(n_panels)) for rows in even_ranges(n, math.ceil(n / count))]
-    strips = matrix.WIDE_STRIPS if plan.is_wide else matrix.LONGEST_TASK / strip
+    strips = (
+        matrix.WIDE_STRIPS if plan.is_wide else matrix.LONGEST_TASK / (strip + 20 * min(k, LANES))
+    )
     return tasks, max(1, min(int(strips / len(tasks[-1].rows)), matrix.most_panels(plan)))
 
 

@@ -1,11 +1,13 @@
 """Running tasks on threads that end with the call, so that forks and nested callers are safe."""
 
 import _thread
+import atexit
+import os
 import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -121,13 +123,46 @@ class _Errand:
         return self.result
 
 
-def _help(errands: "SimpleQueue[Any]", stop: list[bool], running: threading.Lock) -> None:
-    _worker.stop = stop
-    while (errand := errands.get()) and not stop:
-        errand.do(BaseException)
-        del errand  # It holds a result, which may be large.
-    errands.put(None)
-    running.release()
+class _Crew:
+    """Threads that do errands beside the caller."""
+
+    def __init__(self) -> None:
+        self.errands: SimpleQueue[Any] = SimpleQueue()
+        self.stop: list[bool] = []
+        self.running: list[threading.Lock] = []
+        _crews.add(self)
+
+    def hire(self) -> None:
+        (running := threading.Lock()).acquire()
+        _thread.start_new_thread(self._help, (running,))
+        self.running.append(running)
+
+    def _help(self, running: threading.Lock) -> None:
+        _worker.stop = self.stop
+        while (errand := self.errands.get()) and not self.stop:
+            errand.do(BaseException)
+            del errand  # It holds a result, which may be large.
+        self.errands.put(None)
+        running.release()
+
+    def dismiss(self) -> None:
+        self.stop.append(True)
+        self.errands.put(None)
+        while self.running:
+            self.running.pop().acquire()
+        _crews.discard(self)
+
+
+# A traceback can keep a crew at work until exit, when the memory that it writes to is freed.
+_crews: set[_Crew] = set()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_crews.clear)
+
+
+@atexit.register
+def _dismiss_all() -> None:
+    for crew in list(_crews):
+        crew.dismiss()
 
 
 def in_order(function: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
@@ -135,36 +170,33 @@ def in_order(function: Callable[[T], R], tasks: Iterable[T], threads: int) -> It
 
     Two tasks start in 45 µs this way. An executor takes 300, and often puts both on one core.
     """
-    errands: SimpleQueue[Any] = SimpleQueue()
+    crew = _Crew()
     waiting: deque[_Errand] = deque()
-    stop: list[bool] = []
-    helpers: list[threading.Lock] = []
     try:
         for task in tasks:
             waiting.append(_Errand(function, task))
-            errands.put(waiting[-1])
-            if len(helpers) + 1 < min(threads, len(waiting)):
-                (running := threading.Lock()).acquire()
-                _thread.start_new_thread(_help, (errands, stop, running))
-                helpers.append(running)
+            crew.errands.put(waiting[-1])
+            if len(crew.running) + 1 < min(threads, len(waiting)):
+                crew.hire()
             if len(waiting) > 3 * threads:
-                yield waiting.popleft().outcome(errands)
-        errands.put(None)  # Now, so that nobody has to be woken just to end.
+                yield waiting.popleft().outcome(crew.errands)
+        crew.errands.put(None)  # Now, so that nobody has to be woken just to end.
         while waiting:
-            yield waiting.popleft().outcome(errands)
+            yield waiting.popleft().outcome(crew.errands)
     finally:
-        stop.append(True)
-        errands.put(None)
-        for running in () if sys.is_finalizing() else helpers:
-            running.acquire()
+        crew.dismiss()
 
 
 def reporting(results: Iterable[R], total: int, progress: Progress) -> Iterator[R]:
     """Pass `total` results on, and show how many have come."""
     with _meter(total, progress) as tick:
-        for result in results:
-            tick()
-            yield result
+        try:
+            for result in results:
+                tick()
+                yield result
+        finally:  # If `progress` raises, the work must stop before the caller hears of it.
+            if isinstance(results, Generator):
+                results.close()
 
 
 @contextmanager

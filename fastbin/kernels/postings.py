@@ -10,6 +10,7 @@ import numpy as np
 
 from fastbin.bits.rows import Rows
 from fastbin.kernels.catch import Catch, offer
+from fastbin.kernels.heaps import is_worse
 from fastbin.kernels.jit import driver, inline, prompt_driver, routine
 from fastbin.kernels.lanes import LANES, load, store
 from fastbin.kernels.scalars import address, at, cast, keep_small, lowest_bit, prefetch, smaller
@@ -32,6 +33,8 @@ class Postings(NamedTuple):
     """Each row's number of set columns."""
     extremes: tuple[int, int]
     """The least and the most of `ones`."""
+    odd: np.ndarray
+    """The rows that are empty or full, and so may give 0/0."""
 
 
 class Visit(NamedTuple):
@@ -132,7 +135,7 @@ def visit_postings(
 ) -> tuple[int, int]:
     """Go on from left row `turn` until hits might not fit. Returns the next turn, and the hits.
 
-    Rows with no overlap must all have one key, but for those with the extremes of ones.
+    Rows with no overlap must all have one key, but for the odd ones.
     """
     keep_small()
     scratch = divide(room, pairing)
@@ -140,7 +143,7 @@ def visit_postings(
     sums, margins, rows = at(scratch.sums, 0), at(scratch.y.margins, 0), at(scratch.y.rows, 0)
     counts, overlaps, values = at(visit.counts, 0), at(visit.overlaps, 0), scratch.values
     stop, (lowest, highest) = min(visit.stop - first, postings.ones.shape[0]), postings.extremes
-    hopes = cast(scratch.turned, np.float64)
+    hopes, n_bits = cast(scratch.turned, np.float64), postings.ends.shape[0] - 2
     for r in range(turn, x.rows.shape[0]):
         if n_hits and n_hits + stop > catch.hit_keys.shape[0]:
             return r, n_hits
@@ -150,15 +153,15 @@ def visit_postings(
         n_overlaps = _list_overlaps(postings, columns, count if start < stop else 0, overlaps)
         _add(overlaps, n_overlaps, np.int64(1), counts)
 
-        # The best key for each small overlap. Without one, each extreme has a lane of its own.
+        # The best key for each small overlap; then those without one, of usual and of odd rows.
         for lane in range(_GRADES):
             sums[lane], margins[lane] = lane, max(lane, lowest)
-        sums[_GRADES], margins[_GRADES] = 0, min(lowest + 1, highest)
-        sums[_GRADES + 1], margins[_GRADES + 1] = 0, highest
+        sums[_GRADES] = sums[_GRADES + 1] = 0
+        margins[_GRADES], margins[_GRADES + 1] = 1, highest
         _score(scorer, pairing, x, r, np.int64(_GRADES + 2), scratch)
         for lane in range(_GRADES):
             hopes[lane] = values[lane] - 1e-9 * (1 + abs(values[lane]))
-        best = smaller(values[0], smaller(values[_GRADES], values[_GRADES + 1]))
+        apart = values[_GRADES], smaller(values[0], values[_GRADES + 1])
 
         place, need = 0, 1
         while place < n_overlaps:
@@ -175,16 +178,23 @@ def visit_postings(
             _score(scorer, pairing, x, r, size, scratch)
             n_hits = offer(catch, r, i, values, rows, size, first, n_hits)
 
-        done = start
-        while done < stop and (best < keys[0] or (best == keys[0] and first + done < found[0])):
-            _add(overlaps, n_overlaps if done == start else 0, np.int64(1), counts)
-            size = 0
-            for other in range(done, min(done + 32, stop)):
-                if not counts[other]:
-                    sums[size], margins[size], rows[size] = 0, ones[other], first + other
-                    size += 1
-            _score(scorer, pairing, x, r, size, scratch)
-            n_hits = offer(catch, r, i, values, rows, size, first + done, n_hits)
-            done += 32
-        _add(overlaps, n_overlaps if done > start else 0, np.int64(-1), counts)
+        added = False
+        for odd in range(2):
+            place, end = (0, postings.odd.shape[0]) if odd else (start, stop)
+            while place < end:
+                lowest_index = first + (at(postings.odd, place)[0] if odd else place)
+                if not is_worse(keys[0], found[0], apart[odd], lowest_index):
+                    break
+                _add(overlaps, 0 if added else n_overlaps, np.int64(1), counts)
+                size, added = 0, True
+                for k in range(place, min(place + 32, end)):
+                    other = at(postings.odd, k)[0] if odd else k
+                    wanted = start <= other < stop if odd else 0 < ones[other] < n_bits
+                    if wanted and not counts[other]:
+                        sums[size], margins[size], rows[size] = 0, ones[other], first + other
+                        size += 1
+                _score(scorer, pairing, x, r, size, scratch)
+                n_hits = offer(catch, r, i, values, rows, size, lowest_index, n_hits)
+                place += 32
+        _add(overlaps, n_overlaps if added else 0, np.int64(-1), counts)
     return x.rows.shape[0], n_hits
