@@ -25,7 +25,7 @@ def warmup(metrics: tuple[str, ...], run: Run) -> None:
     """
     import numpy as np
 
-    from fastbin import measure, pack
+    from fastbin import BitMatrix, measure, pack
     from fastbin.kernels.cache import writable_folder
 
     chosen = [measure(metric) for metric in metrics]
@@ -33,6 +33,7 @@ def warmup(metrics: tuple[str, ...], run: Run) -> None:
         raise PermissionError("no cache folder is writable; set FASTBIN_CACHE_DIR to one that is")
     values = np.random.default_rng(0).random((2100, 200))
     inputs = [pack(values < 0.2), pack(np.where(values > 0.95, np.nan, values < 0.2))]
+    inputs += [BitMatrix.from_sets((values[:, :3] * 10_000).astype(int))]
     cases = [(bits, metric) for metric in chosen for bits in inputs]
     for done, (bits, metric) in enumerate(cases, 1):
         _exercise(bits, metric, run.n_jobs)
@@ -53,6 +54,7 @@ def _exercise(bits: Any, metric: Any, n_jobs: int | None) -> None:
                 form(rows, None, metric, dtype=dtype, n_jobs=n_jobs, progress=False)
         options: dict[str, Any] = {"metric": metric, "n_jobs": n_jobs, "progress": False}
         knn(rows, k=2, memory="1GB", **options)
+        knn(rows, bits[:3], k=2, **reach, **options)
         count_within(rows, **reach, **options)
         if metric.has_similarity:
             within(rows, min_similarity=0.9, **options)

@@ -98,7 +98,7 @@ class Inverted(UnsortedSearch):
         plan, columns = self.plan, task.columns(self.plan.shape[1])
         x, room = plan.left_block(np.arange(task.rows.start, task.rows.stop)), plan.room()
         counts = np.zeros(len(self.postings[-1].ones), np.uint16)
-        overlaps = np.empty(max(len(run.rows) for run in self.postings), np.uint16)
+        overlaps = np.empty(2 * max(len(run.rows) for run in self.postings), np.uint16)
         spaces = counts, overlaps, np.empty(64 * plan.layout.left.words.shape[1], np.int32)
         visit = Visit(x, columns.start, columns.stop, self.upper, plan.measure.monotone, *spaces)
         for run in self.postings:

@@ -18,7 +18,6 @@ from fastbin.kernels.terms import (
     CHANNEL,
     FIRST,
     FRESH,
-    NO_START,
     SHIFT,
     STOP,
     TERM_SIZE,
@@ -114,7 +113,8 @@ def tally_left(pairing: Any, size: int, x: Any) -> None:
 
 @inline
 def tally_right(pairing: Any, size: int, y: Any) -> None:
-    set_margins(pairing.right, pairing.right_tally, NO_START, at(y.rows, 0), size, y.margins)
+    start = (np.int64(0), np.int64(0), np.int64(0), np.int64(0))  # Literals would compile anew.
+    set_margins(pairing.right, pairing.right_tally, start, at(y.rows, 0), size, y.margins)
 
 
 @routine

@@ -1,7 +1,7 @@
 """Counting by postings: each column's list of the right rows that have it.
 
-The work follows the overlaps that exist, and not the number of pairs. Adding and listing are
-separate passes: a store whose address waits for a slow load holds up the loads after it.
+The work follows the overlaps that exist, and not the number of pairs. Rows are listed by a
+branch, not by arithmetic: a store whose address waits for a slow load holds up the later loads.
 """
 
 from typing import Any, NamedTuple
@@ -48,7 +48,7 @@ class Visit(NamedTuple):
     counts: np.ndarray
     """One per right row of the run. All zero between left rows."""
     overlaps: np.ndarray
-    """Room for the run's postings."""
+    """Room for twice the run's postings."""
     columns: np.ndarray
     """Room for a left row's set columns, if it is held as words."""
 
@@ -111,10 +111,24 @@ def _list_overlaps(postings: Postings, columns: Any, count: int, overlaps: Any) 
 
 
 @routine
-def _add(overlaps: Any, size: int, step: int, counts: Any) -> None:
+def _count(overlaps: Any, size: int, notable: int, counts: Any) -> int:
+    """Count the overlaps, and after them list the rows that reach `notable`. Returns the end."""
+    keep_small()
+    end = size
+    for place in range(size):
+        row = overlaps[place]
+        counts[row] = count = counts[row] + 1
+        if count == notable:
+            overlaps[end] = row
+            end += 1
+    return end
+
+
+@routine
+def _set(overlaps: Any, size: int, value: int, counts: Any) -> None:
     keep_small()
     for place in range(size):
-        counts[overlaps[place]] += step
+        counts[overlaps[place]] = value
 
 
 @inline
@@ -151,7 +165,8 @@ def visit_postings(
         start = max(visit.start, i + 1 if visit.upper else 0, first) - first
         columns, count = _set_columns(pairing.left, i, at(visit.columns, 0))
         n_overlaps = _list_overlaps(postings, columns, count if start < stop else 0, overlaps)
-        _add(overlaps, n_overlaps, np.int64(1), counts)
+        notable = 2 if 4 * n_overlaps < postings.ones.shape[0] else 0  # Only if such rows are few.
+        n_listed = _count(overlaps, n_overlaps, np.int64(notable), counts)
 
         # The best key for each small overlap; then those without one, of usual and of odd rows.
         for lane in range(_GRADES):
@@ -163,20 +178,27 @@ def visit_postings(
             hopes[lane] = values[lane] - 1e-9 * (1 + abs(values[lane]))
         apart = values[_GRADES], smaller(values[0], values[_GRADES + 1])
 
-        place, need = 0, 1
-        while place < n_overlaps:
-            while visit.monotone and need < _GRADES and hopes[need] > keys[0]:
-                need += 1
-            size = 0
-            while place < n_overlaps and size < LANES:
-                row = overlaps[place]
-                overlap, counts[row] = counts[row], 0
-                place += 1
-                if overlap >= need and start <= row < stop:
-                    sums[size], margins[size], rows[size] = overlap, ones[row], first + row
-                    size += 1
-            _score(scorer, pairing, x, r, size, scratch)
-            n_hits = offer(catch, r, i, values, rows, size, first, n_hits)
+        need = 1
+        for place, end in (
+            (n_overlaps, n_listed),
+            (np.int64(0), n_overlaps),
+        ):  # The likeliest first.
+            while place < end:
+                while visit.monotone and need < _GRADES and hopes[need] > keys[0]:
+                    need += 1
+                if notable and need > 1 and place < n_overlaps:
+                    _set(at(overlaps, place), end - place, np.int64(0), counts)
+                    break
+                size = 0
+                while place < end and size < LANES:
+                    row = overlaps[place]
+                    overlap, counts[row] = counts[row], 0
+                    place += 1
+                    if overlap >= need and start <= row < stop:
+                        sums[size], margins[size], rows[size] = overlap, ones[row], first + row
+                        size += 1
+                _score(scorer, pairing, x, r, size, scratch)
+                n_hits = offer(catch, r, i, values, rows, size, first, n_hits)
 
         added = False
         for odd in range(2):
@@ -185,7 +207,7 @@ def visit_postings(
                 lowest_index = first + (at(postings.odd, place)[0] if odd else place)
                 if not is_worse(keys[0], found[0], apart[odd], lowest_index):
                     break
-                _add(overlaps, 0 if added else n_overlaps, np.int64(1), counts)
+                _set(overlaps, 0 if added else n_overlaps, np.int64(1), counts)
                 size, added = 0, True
                 for k in range(place, min(place + 32, end)):
                     other = at(postings.odd, k)[0] if odd else k
@@ -196,5 +218,5 @@ def visit_postings(
                 _score(scorer, pairing, x, r, size, scratch)
                 n_hits = offer(catch, r, i, values, rows, size, lowest_index, n_hits)
                 place += 32
-        _add(overlaps, n_overlaps if added else 0, np.int64(-1), counts)
+        _set(overlaps, n_overlaps if added else 0, np.int64(0), counts)
     return x.rows.shape[0], n_hits
