@@ -48,12 +48,11 @@ def molecules(count, name="molecules.fastbin"):
 def two_workers():
     from distributed import Client, LocalCluster
 
-    with (
-        LocalCluster(
+    with patch.dict(os.environ):  # Dask sets a malloc option there, which slows later commands.
+        cluster = LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+        )
+    with cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 

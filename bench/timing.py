@@ -65,7 +65,6 @@ def chosen():
 def test_case(benchmark, case):
     benchmark.group = case.section
     match = case.make()
-    os.sync()  # Or an `fsync` in the case would also wait for the inputs just written.
     (answer, seconds), memory = with_peak(
         case, partial(once, partial(benchmark.pedantic, match.ours))
     )
