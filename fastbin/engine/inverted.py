@@ -86,12 +86,12 @@ def _postings(plan: Plan, n_jobs: int | None) -> list[Postings]:
         thread_count(n_jobs), 4, 1 + int(m * _sparsity(plan)[0]) // plan.problem.y.n_bits // 2
     )
     runs = even_ranges(m, min(_RUN, searches.BATCH // 2, math.ceil(m / count)))
-    return plan.remember("postings", lambda: list(threads.run(build, runs, n_jobs=n_jobs)))
+    return list(threads.run(build, runs, n_jobs=n_jobs))
 
 
 class Inverted(UnsortedSearch):
     def _arrange(self) -> float:
-        self.postings = _postings(self.plan, self.n_jobs)
+        self.postings = self.plan.remember("postings", lambda: _postings(self.plan, self.n_jobs))
         return _overlap_cycles(self.plan)
 
     def _steps(self, task: Task, catch: Catch) -> Iterator[int]:

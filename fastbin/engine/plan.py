@@ -95,7 +95,7 @@ class Plan:
         return self._block(self.layout.right, self.layout.right_tally, NO_START, rows)
 
     def _block(self, side: Any, terms: Any, start: tuple[int, ...], rows: np.ndarray) -> Block:
-        rows, margins = frozen(rows, np.int64), np.zeros((MARGINS, len(rows)), self.dtype)
+        rows, margins = frozen(rows, np.int64), np.empty((MARGINS, len(rows)), self.dtype)
         tally(side, terms, start, rows, margins)
         return Block(rows, margins)
 

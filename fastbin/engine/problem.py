@@ -75,7 +75,7 @@ def pose(
     if y is not x:
         x = align(x, y)
     if y.numbers is not None and y.groups is None:
-        ranged = chosen is None or chosen.coefficient.gap in (None, "ranged")
+        ranged = chosen is None or chosen.coefficient.takes_ranges
         x, y = (with_ranges if ranged else with_groups)(x, y)
     kinds = {group.kind for group in y.groups} if y.groups else {"asymmetric"}
     if counts_only:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fastbin.engine import searches, threads
+from fastbin.engine import threads
 from fastbin.engine.plan import Plan, Task, even_ranges
-from fastbin.engine.searches import NO_ROOM, Hits, Search
+from fastbin.engine.searches import NO_ROOM, Hits, Search, room_for_hits
 from fastbin.engine.shelf import column_tiers, loose_shelf, shelve, sort_order
 from fastbin.host import thread_count
 from fastbin.kernels import scan as kernel
@@ -195,8 +195,7 @@ class Scanner(Search):
                 yield
 
     def hits(self, task: Task) -> Iterator[Hits]:
-        size = min(searches.BATCH, (len(task.rows) * len(task.panels) + 1) * LANES)
-        room = np.empty((2, size), np.int64), np.empty(size)
+        room = room_for_hits(task)
         for sweep in self._sweeps(task):
             catch = self._catch(sweep.x.rows, 1, room)
             for _ in self._steps(sweep, catch, np.arange(task.panels.start, task.panels.stop)):

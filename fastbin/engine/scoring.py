@@ -21,7 +21,7 @@ class Scoring:
         entry = measure.coefficient
         self.dtype = "int32" if total < 2**30 else "int64"
         """That of the sums."""
-        whole, ranged = unit == 1 and total < EXACT_IN_FLOAT32, entry.gap in (None, "ranged")
+        whole, ranged = unit == 1 and total < EXACT_IN_FLOAT32, entry.takes_ranges
         spans = [span if span and ranged else 1.0 for _, span in numbers]
         self.number_weights = [weight for weight, _ in numbers]
         self.constants = constants(measure, unit, self.number_weights, spans)

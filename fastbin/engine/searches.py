@@ -28,6 +28,12 @@ class Hits(NamedTuple):
     keys: np.ndarray
 
 
+def room_for_hits(task: Task) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the keys of one batch."""
+    size = min(BATCH, (len(task.rows) * len(task.panels) + 1) * LANES)
+    return np.empty((2, size), np.int64), np.empty(size)
+
+
 class Search(ABC):
     """Finds the pairs whose key, a "distance" or a "negated" similarity, is at most a limit.
 
@@ -105,8 +111,7 @@ class UnsortedSearch(Search):
         return [Task(some, range(-(-m // LANES))) for some in even_ranges(n, math.ceil(rows))]
 
     def hits(self, task: Task) -> Iterator[Hits]:
-        size = min(BATCH, (len(task.rows) * len(task.panels) + 1) * LANES)
-        pairs, keys = np.empty((2, size), np.int64), np.empty(size)
+        pairs, keys = room_for_hits(task)
         rows = np.arange(task.rows.start, task.rows.stop)
         for count in self._steps(task, self._catch(rows, 1, (pairs, keys))):
             threads.check_cancelled()

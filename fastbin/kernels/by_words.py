@@ -1,7 +1,7 @@
 """Counting by words: the popcounts of eight consecutive right rows in one vector.
 
 The rows are turned so that a cache line holds the same word of all eight. A pair then costs
-about half a cycle per word and nothing besides, which suits narrow rows and few queries.
+about 0.6 cycles per word and nothing besides, which suits narrow rows and few queries.
 """
 
 from typing import Any

@@ -179,10 +179,8 @@ def visit_postings(
         apart = values[_GRADES], smaller(values[0], values[_GRADES + 1])
 
         need = 1
-        for place, end in (
-            (n_overlaps, n_listed),
-            (np.int64(0), n_overlaps),
-        ):  # The likeliest first.
+        # The likeliest first.
+        for place, end in ((n_overlaps, n_listed), (np.int64(0), n_overlaps)):
             while place < end:
                 while visit.monotone and need < _GRADES and hopes[need] > keys[0]:
                     need += 1

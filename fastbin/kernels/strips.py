@@ -115,9 +115,8 @@ def _write_strip(
     out = target.origin + i * target.row_step + column * target.step
     direct = target.step == target.itemsize and target.layers == 1 and not target.streamed
     values = out if direct else address(scratch.values)
-    if not (
-        direct or target.keeper
-    ):  # A strip's first and last lines are shared, so they must be read.
+    if not (direct or target.keeper):
+        # A strip's first and last lines are shared, so they must be read.
         ahead = out + 2 * target.row_step - target.condensed * (2 * i + 3) * target.step
         prefetch(ahead)
         prefetch(ahead + (size - start) * target.step - 1)

@@ -56,6 +56,11 @@ class Coefficient:
         return self.gap is not None or (self.range[1] == 1 and self.range[0] >= -1)
 
     @property
+    def takes_ranges(self) -> bool:
+        """Whether a numeric column's gap is divided by its range."""
+        return self.gap in (None, "ranged")
+
+    @property
     def counts_absences(self) -> bool:
         """Whether d, the columns that are 0 in both rows, can change the value."""
         return not self.built_in or not _agree(self, (3, 5, 7, 11), (3, 5, 7, 23))
